@@ -1,0 +1,1 @@
+"""Devices, threads, compiled kernels and their cache: what every tool computes with."""

@@ -1,0 +1,32 @@
+"""Array types that kernels and their callers share."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Int8s = NDArray[np.int8]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.signedinteger[Any]]
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+CACHE_LINE = 64
+
+
+def aligned_empty(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
+    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
+    byte_count = size * np.dtype(dtype).itemsize
+    spare = np.empty(byte_count + CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % CACHE_LINE
+    return spare[start : start + byte_count].view(dtype)
+
+
+def offsets_of(lengths: Integers) -> Int64s:
+    """Where items of these lengths start when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

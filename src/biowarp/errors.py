@@ -1,0 +1,29 @@
+"""The failures and warnings that callers can expect. Each also extends the fitting built-in."""
+
+
+class BiowarpError(Exception):
+    """An expected failure. Its message names the cause and, where there is one, the remedy."""
+
+
+class InputError(BiowarpError, ValueError):
+    """An input file or sequence cannot be read, or is not what the job needs."""
+
+
+class OptionError(BiowarpError, ValueError):
+    """An option has a value that it does not allow."""
+
+
+class OutputError(BiowarpError, OSError):
+    """The output cannot be written."""
+
+
+class DeviceError(BiowarpError, RuntimeError):
+    """A device that was asked for cannot be used."""
+
+
+class MemoryLimitError(BiowarpError, MemoryError):
+    """The work needs more host or GPU memory than there is."""
+
+
+class BiowarpWarning(UserWarning):
+    """The job goes on, but the user should know something about its input or its result."""

@@ -1,0 +1,1 @@
+"""Opening, decompressing and decoding input; all-or-nothing output."""

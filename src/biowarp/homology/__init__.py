@@ -1,0 +1,1 @@
+"""Exact Smith-Waterman search: scans, statistics, traceback and reports."""

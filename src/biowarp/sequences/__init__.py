@@ -1,0 +1,1 @@
+"""The alphabet, scoring schemes, the packed sequence set and its readers."""

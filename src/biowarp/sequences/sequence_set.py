@@ -1,0 +1,62 @@
+"""Many sequences in a few flat arrays, with no Python object for each record."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Int64s
+from biowarp.sequences import alphabet
+
+
+@dataclass(frozen=True, eq=False)
+class SequenceSet:
+    """Sequences in input order; none is empty. Both offset arrays start at 0."""
+
+    residues: Bytes  # alphabet codes, end to end
+    offsets: Int64s  # sequence i is residues[offsets[i] : offsets[i + 1]]
+    headers: Bytes  # header lines without their marker, end to end, as the file had them
+    header_offsets: Int64s
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> Int64s:
+        return np.diff(self.offsets)
+
+    def codes(self, index: int) -> Bytes:
+        return self.residues[self.offsets[index] : self.offsets[index + 1]]
+
+    def text(self, index: int) -> str:
+        return alphabet.decode(self.codes(index))
+
+    def title(self, index: int) -> str:
+        """The whole header."""
+        return _decode_header(self._header(index).strip())
+
+    def name(self, index: int) -> str:
+        """The header up to the first white space."""
+        words = self._header(index).split(maxsplit=1)
+        return _decode_header(words[0]) if words else "unnamed"
+
+    def slice(self, start: int, stop: int) -> "SequenceSet":
+        """Sequences start to stop, sharing this set's memory."""
+        offsets = self.offsets[start : stop + 1]
+        header_offsets = self.header_offsets[start : stop + 1]
+        return SequenceSet(
+            self.residues[offsets[0] : offsets[-1]],
+            offsets - offsets[0],
+            self.headers[header_offsets[0] : header_offsets[-1]],
+            header_offsets - header_offsets[0],
+        )
+
+    def _header(self, index: int) -> bytes:
+        return self.headers[self.header_offsets[index] : self.header_offsets[index + 1]].tobytes()
+
+
+def _decode_header(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
