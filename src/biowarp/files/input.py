@@ -1,0 +1,140 @@
+"""Read a file, a pipe or an open stream once, as plain text in blocks of bytes."""
+
+import contextlib
+import errno
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from biowarp.errors import InputError
+from biowarp.files import compression, encoding
+from biowarp.files.blocks import Blocks, peek
+
+FilePath = str | os.PathLike[str]
+
+BLOCK_SIZE = 1 << 18
+"""Large enough to hide Python's cost for each block, small enough to stay in the cache."""
+
+_MOST_COMPRESSION_LAYERS = 3  # some web servers compress a .gz file again
+_TYPICAL_COMPRESSION_RATIO = 2
+_DAMAGE_SEARCH_BYTES = 1 << 26
+
+_OPEN_FAILURES = {
+    errno.ENOENT: "no such file; check the name and the working folder",
+    errno.ENOTDIR: "no such file; check the name and the working folder",
+    errno.EISDIR: "this is a folder; name a file in it",
+    errno.EACCES: "no permission to read it; check the permissions of the file and its folders",
+}
+
+
+class Readable(Protocol):
+    """An open file, binary or text."""
+
+    def read(self, size: int, /) -> bytes | str: ...
+
+
+def is_standard_stream(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and os.fspath(path) == "-"
+
+
+def label_of(file: FilePath | Readable) -> str:
+    """What messages call this input."""
+    if is_standard_stream(file):
+        return "standard input"
+    name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+    if isinstance(name, str | os.PathLike):
+        return "standard input" if name == "<stdin>" else os.fsdecode(name) or "''"
+    return "the given stream"
+
+
+@contextlib.contextmanager
+def open_input(file: FilePath | Readable, *, block_size: int = BLOCK_SIZE) -> Iterator[Blocks]:
+    """The decompressed content, without a byte-order mark and with UTF-16 turned into UTF-8.
+
+    "-" is standard input. A stream that is given open is left open.
+    """
+    label = label_of(file)
+    with _opened(file, label) as stream:
+        blocks = _read(stream, label, block_size)
+        compressed = False
+        for _ in range(_MOST_COMPRESSION_LAYERS):
+            head, blocks = peek(blocks, compression.SIGNATURE_SIZE)
+            if not (kind := compression.detect(head)):
+                break
+            blocks = compression.decompress(blocks, kind, label, block_size)
+            compressed = True
+        try:
+            yield encoding.normalise(blocks, label)
+        except InputError:
+            if compressed:
+                _search_for_damage(blocks)
+            raise
+
+
+def read_text(path: FilePath, *, max_bytes: int) -> str:
+    """A small file's text, as UTF-8 or else Latin-1, with every line ending as a line feed."""
+    content = bytearray()
+    with open_input(path) as blocks:
+        for block in blocks:
+            content += block
+            if len(content) > max_bytes:
+                raise InputError(
+                    f"{label_of(path)}: larger than the {max_bytes:,} bytes that such a file can "
+                    "have; check that it is the right file"
+                )
+    return encoding.decode(bytes(content)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def estimate_size(path: FilePath) -> int | None:
+    """Roughly the size after decompression. None unless the path is a readable, regular file."""
+    try:
+        if is_standard_stream(path) or not stat.S_ISREG((status := Path(path).stat()).st_mode):
+            return None
+        with Path(path).open("rb", buffering=0) as stream:
+            head = stream.read(compression.SIGNATURE_SIZE)
+            stream.seek(-len(head), os.SEEK_CUR)  # a path under /dev/fd may share its position
+    except (OSError, ValueError):
+        return None
+    return status.st_size * (_TYPICAL_COMPRESSION_RATIO if compression.detect(head) else 1)
+
+
+def _opened(file: FilePath | Readable, label: str) -> contextlib.AbstractContextManager[Readable]:
+    if not isinstance(file, str | os.PathLike):
+        return contextlib.nullcontext(file)
+    if is_standard_stream(file):
+        if sys.stdin is None:
+            raise InputError("standard input is closed; name a file instead")
+        return contextlib.nullcontext(getattr(sys.stdin, "buffer", sys.stdin))
+    try:
+        # Path would read "" as the working folder.
+        return open(file, "rb", buffering=0)  # noqa: PTH123
+    except OSError as error:
+        cause = _OPEN_FAILURES.get(error.errno or 0, f"cannot be opened ({error.strerror})")
+        raise InputError(f"{label}: {cause}") from error
+    except ValueError as error:
+        raise InputError(f"{label!r} is not a possible file name") from error
+
+
+def _read(stream: Readable, label: str, block_size: int) -> Blocks:
+    try:
+        while block := stream.read(block_size):
+            yield block.encode(errors="backslashreplace") if isinstance(block, str) else block
+    except UnicodeError as error:
+        raise InputError(
+            f"{label}: cannot be decoded ({error}); give its path, or open it in binary mode"
+        ) from error
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise InputError(f"{label}: cannot be read ({error})") from error
+    if block is None:  # no data yet, which must not pass for the end of the data
+        raise InputError(f"{label}: cannot be read in non-blocking mode; save it to a file first")
+
+
+def _search_for_damage(blocks: Blocks) -> None:
+    """Damaged data unpacks to nonsense before its checksum fails: read on to find that cause."""
+    searched = 0
+    while searched < _DAMAGE_SEARCH_BYTES and (block := next(blocks, b"")):
+        searched += len(block)

@@ -1,0 +1,211 @@
+"""Output that is complete or absent, and that never replaces an input."""
+
+import contextlib
+import errno
+import io
+import os
+import secrets
+import stat
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from biowarp.errors import OptionError, OutputError
+from biowarp.files.input import FilePath, is_standard_stream, label_of
+
+_BUFFER_SIZE = 1 << 17
+_GZIP_LEVEL = 4  # twice as fast as the default, for files a few percent larger
+_GZIP_CONTAINER = 16 + zlib.MAX_WBITS  # zlib's gzip header holds neither a name nor a time
+_UNWRITTEN_SUFFIXES = (".bz2", ".xz", ".zst", ".zip")
+_MOST_LINKS = 40
+
+_CAUSES = {
+    errno.ENOENT: "its folder does not exist; create the folder first",
+    errno.EISDIR: "it is a folder; name a file in it",
+    errno.EACCES: "permission denied; check the permissions of the file and its folder",
+    errno.EROFS: "the file system is read-only; choose another folder",
+    errno.ENOSPC: "no space left on the device; free some or choose another folder",
+}
+
+
+@contextlib.contextmanager
+def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[BinaryIO]:
+    """A binary writer to `path`, or to standard output for "-". A name in .gz is compressed.
+
+    A file appears under its name only when the block ends without an exception. Pipes and devices
+    are written directly. Every failure is an OutputError, except that a closed pipe stays a
+    BrokenPipeError.
+    """
+    name = os.fspath(path)
+    label = "standard output" if is_standard_stream(name) else name
+    if not name:
+        raise OptionError("the output's name is empty; name a file, or - for standard output")
+    if name.lower().endswith(_UNWRITTEN_SUFFIXES):
+        raise OptionError(f"cannot write {label}: for compressed output, end the name in .gz")
+    _refuse_inputs(name, label, inputs)
+    with contextlib.ExitStack() as stack:
+        with _reporting(label):
+            stream = stack.enter_context(_destination(name))
+        writer = _Writer(stream, label, compress=name.lower().endswith(".gz"))
+        stack.callback(writer.abandon)
+        yield cast(BinaryIO, writer)
+        with _reporting(label):
+            writer.finish()
+            stack.close()
+
+
+class _Writer(io.BufferedIOBase):
+    """Compresses, and names the file in errors. Closing it early does no harm."""
+
+    def __init__(self, stream: BinaryIO, label: str, *, compress: bool) -> None:
+        self._stream = stream
+        self._label = label
+        self._compressor = (
+            zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_CONTAINER) if compress else None
+        )
+        self._abandoned = False
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        if self.closed:
+            raise ValueError(f"{self._label} is closed")
+        try:
+            self._stream.write(self._compressor.compress(data) if self._compressor else data)
+        except OSError:
+            with _reporting(self._label):
+                raise
+        return memoryview(data).nbytes
+
+    def flush(self) -> None:
+        if not self._abandoned:
+            with _reporting(self._label):
+                self._stream.flush()
+
+    def finish(self) -> None:
+        if self._compressor:
+            self._stream.write(self._compressor.flush())
+        self._stream.flush()
+
+    def abandon(self) -> None:
+        """Close without writing more. Unfinished gzip data gets no trailer, so readers notice."""
+        self._abandoned = True
+        self.close()
+
+
+@contextlib.contextmanager
+def _reporting(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (BrokenPipeError, OutputError):
+        raise
+    except OSError as error:
+        cause = _CAUSES.get(error.errno or 0, error.strerror or str(error))
+        raise OutputError(f"cannot write {label}: {cause}") from error
+
+
+def _refuse_inputs(name: str, label: str, inputs: Iterable[FilePath]) -> None:
+    output = _regular_file_status(name, sys.stdout)
+    if output is None:
+        return
+    for path in inputs:
+        status = _regular_file_status(path, sys.stdin)
+        if status is not None and os.path.samestat(status, output):
+            raise OptionError(
+                f"cannot write {label}: it is also an input ({label_of(path)}); "
+                "choose another output file"
+            )
+
+
+def _regular_file_status(path: FilePath, standard_stream: Any) -> os.stat_result | None:
+    try:
+        is_stream = is_standard_stream(path)
+        status = os.fstat(standard_stream.fileno()) if is_stream else Path(path).stat()
+    except (OSError, ValueError, AttributeError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def _destination(name: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    if is_standard_stream(name):
+        return _standard_output()
+    path = Path(name)
+    if (descriptor := _descriptor_named_by(path)) is not None:
+        # Opening the name again would truncate a file that the shell is appending to.
+        return _writing(io.FileIO(os.dup(descriptor), "w"))
+    if name.endswith(("/", os.sep)) or path.is_dir():
+        raise OSError(errno.EISDIR, "")
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return _replacing(path.resolve(), None)
+    if not stat.S_ISREG(mode):
+        return _writing(io.FileIO(path, "w"))
+    if not os.access(path, os.W_OK):  # a rename would ignore that the file is write-protected
+        raise OSError(errno.EACCES, "")
+    return _replacing(path.resolve(), stat.S_IMODE(mode))
+
+
+def _standard_output() -> contextlib.AbstractContextManager[BinaryIO]:
+    if not hasattr(sys.stdout, "buffer"):
+        raise OSError("it is closed or takes text only; name a file instead")
+    sys.stdout.flush()
+    if sys.stdout is not sys.__stdout__:
+        return contextlib.nullcontext(sys.stdout.buffer)
+    # Bytes stuck in sys.stdout after a failure would fail again, noisily, when Python exits.
+    return _writing(io.FileIO(os.dup(sys.stdout.fileno()), "w"))
+
+
+def _descriptor_named_by(path: Path) -> int | None:
+    """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    descriptor_folders = (Path("/dev/fd"), Path(f"/proc/{os.getpid()}/fd"))
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and Path(os.path.realpath(path.parent)) in descriptor_folders:
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+@contextlib.contextmanager
+def _writing(file: io.FileIO) -> Iterator[BinaryIO]:
+    stream = io.BufferedWriter(file, _BUFFER_SIZE)
+    try:
+        yield stream
+        stream.close()
+    finally:
+        # After a failure this drops the buffer, whose flush could wait for ever on a full pipe.
+        with contextlib.suppress(OSError):
+            file.close()
+
+
+@contextlib.contextmanager
+def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
+    # The name is cut so that a target at the length limit still has room for the suffix.
+    partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.partial")
+    try:
+        with _writing(io.FileIO(partial, "x")) as stream:
+            if permissions is not None:
+                with contextlib.suppress(OSError):  # some file systems have no permissions
+                    partial.chmod(permissions)
+            yield stream
+            stream.flush()
+            _sync(stream)
+        partial.replace(target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise
+
+
+def _sync(stream: BinaryIO) -> None:
+    """Without this, a crash can leave the new name on a file whose data never reached the disk."""
+    try:
+        os.fsync(stream.fileno())
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
