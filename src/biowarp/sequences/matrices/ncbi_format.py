@@ -1,0 +1,106 @@
+"""NCBI's matrix format: a line of letters, then one row of whole numbers for each of them."""
+
+import re
+
+import numpy as np
+
+from biowarp.compute.arrays import Int32s
+from biowarp.errors import InputError
+from biowarp.sequences import alphabet
+from biowarp.sequences.matrices.letters import complete_matrix
+
+MAX_ENTRY = 10_000
+
+# Some matrices score the gap sign. Gap costs do that here, so its row and column are dropped.
+_GAP = "-"
+_LABELS = frozenset(alphabet.LETTERS + _GAP)
+_FIELD = re.compile(r"""[^\s,;|"']+""")
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,20})(?:\.0*)?")
+
+_Line = tuple[str, list[str]]  # where it is, for messages, and its fields
+
+
+def parse_matrix(text: str, source: str) -> Int32s:
+    """The matrix by alphabet codes: rows are the query's letters and columns the target's.
+
+    Rows may come in any order if they start with their letter. `#` starts a comment, and a title
+    above the line of letters is skipped.
+    """
+    lines = [
+        (f"{source}, line {number}", fields)
+        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
+        if (fields := _FIELD.findall(line.partition("#")[0].replace("\N{MINUS SIGN}", "-")))
+    ]
+    header = next((index for index, line in enumerate(lines) if _is_header(line[1])), None)
+    if header is None:
+        raise InputError(
+            f"{source} is not a scoring matrix in NCBI format: "
+            "no line lists the columns' letters, such as 'A R N D ...'"
+        )
+    columns = _read_columns(lines[header])
+    rows = _read_rows(lines[header + 1 :], columns)
+    if missing := [letter for letter in columns if letter not in rows]:
+        raise InputError(f"{lines[-1][0]}: the matrix ends with no row for {', '.join(missing)}")
+
+    letters = columns.replace(_GAP, "")
+    kept = [columns.index(letter) for letter in letters]
+    figures = np.array([rows[letter] for letter in letters], np.int32)[:, kept]
+    return complete_matrix(letters, figures)
+
+
+def _is_header(fields: list[str]) -> bool:
+    """Letters only, but for a caption in the corner."""
+    return len(fields) >= 4 and all(field.upper() in _LABELS for field in fields[1:])
+
+
+def _read_columns(line: _Line) -> str:
+    place, fields = line
+    columns = "".join(field.upper() for field in fields if field.upper() in _LABELS)
+    for letter in columns:
+        if columns.count(letter) > 1:
+            raise InputError(f"{place}: {letter} heads more than one column")
+    if missing := [letter for letter in alphabet.STANDARD_AMINO_ACIDS if letter not in columns]:
+        raise InputError(
+            f"{place}: no column for {', '.join(missing)}; "
+            "a protein matrix needs all 20 standard amino acids"
+        )
+    return columns
+
+
+def _read_rows(lines: list[_Line], columns: str) -> dict[str, list[int]]:
+    labelled = any(fields[0].upper() in _LABELS for _, fields in lines)
+    rows: dict[str, list[int]] = {}
+    for place, fields in lines:
+        if labelled:
+            letter, entries = fields[0].upper(), fields[1:]
+        elif len(rows) < len(columns):
+            letter, entries = columns[len(rows)], fields
+        else:
+            raise InputError(f"{place}: more rows than the {len(columns)} columns")
+        if letter not in set(columns):
+            raise InputError(
+                f"{place}: a row must start with one of the columns' letters, not "
+                f"{fields[0][:20]!r}; start a comment with #"
+            )
+        if letter in rows:
+            raise InputError(f"{place}: a second row for {letter}")
+        if len(entries) != len(columns):
+            raise InputError(
+                f"{place}: the row for {letter} has {len(entries)} scores, "
+                f"but there are {len(columns)} columns"
+            )
+        rows[letter] = [_read_score(entry, place) for entry in entries]
+    return rows
+
+
+def _read_score(entry: str, place: str) -> int:
+    match = _WHOLE_NUMBER.fullmatch(entry)
+    if not match:
+        raise InputError(
+            f"{place}: {entry[:20]!r} is not a whole number; "
+            "scale a matrix of fractions up and round it"
+        )
+    score = int(match[1])
+    if abs(score) > MAX_ENTRY:
+        raise InputError(f"{place}: {score} is outside -{MAX_ENTRY:,} to {MAX_ENTRY:,}")
+    return score
