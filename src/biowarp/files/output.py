@@ -150,13 +150,14 @@ def _destination(name: str) -> contextlib.AbstractContextManager[BinaryIO]:
 
 
 def _standard_output() -> contextlib.AbstractContextManager[BinaryIO]:
-    if not hasattr(sys.stdout, "buffer"):
+    stdout: Any = sys.stdout
+    if not hasattr(stdout, "buffer"):
         raise OSError("it is closed or takes text only; name a file instead")
-    sys.stdout.flush()
+    stdout.flush()
     if sys.stdout is not sys.__stdout__:
-        return contextlib.nullcontext(sys.stdout.buffer)
+        return contextlib.nullcontext(stdout.buffer)
     # Bytes stuck in sys.stdout after a failure would fail again, noisily, when Python exits.
-    return _writing(io.FileIO(os.dup(sys.stdout.fileno()), "w"))
+    return _writing(io.FileIO(os.dup(stdout.fileno()), "w"))
 
 
 def _descriptor_named_by(path: Path) -> int | None:

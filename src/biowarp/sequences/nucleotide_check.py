@@ -1,0 +1,75 @@
+"""Tell DNA and RNA from protein, although every nucleotide code is also an amino acid's."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biowarp.compute.arrays import Bytes, Int64s
+from biowarp.compute.jit import kernel
+from biowarp.sequences import alphabet
+from biowarp.sequences.sequence_set import SequenceSet
+
+_FEWEST_BASES = 20
+_PROBE_TOLERANCE = 2  # of a typical protein's first 20 letters, 7 are in no nucleotide code
+_BASES_PER_OTHER_LETTER = 9
+_BASES_PER_PROTEIN_LETTER = 50
+_BASES_PER_RAREST_BASE = 50  # a base rarer than this does not count as present
+
+_KIND_LETTERS = ("A", "C", "G", "TU", "NX", "RYKMSWBDHV")
+_BASE_KINDS = 4
+_MASKED, _AMBIGUOUS, _PROTEIN_ONLY = range(_BASE_KINDS, _BASE_KINDS + 3)
+
+
+def _letter_kinds() -> Bytes:
+    kinds = np.full(256, _PROTEIN_ONLY, np.uint8)
+    for kind, letters in enumerate(_KIND_LETTERS):
+        kinds[alphabet.encode(letters)] = kind
+    return kinds
+
+
+_KINDS = _letter_kinds()
+
+
+def looks_like_nucleotides(sequences: SequenceSet) -> NDArray[np.bool_]:
+    """For each record, whether it is DNA or RNA beyond reasonable doubt.
+
+    Leaving aside N and X, such a record has at least 20 of A, C, G, T and U, which make up 90% of
+    it, with three or four different bases and hardly a letter that no IUPAC code uses.
+    """
+    flags = np.zeros(len(sequences), np.bool_)
+    # Read-only views give writable and memory-mapped sets one signature, so one compilation.
+    residues, offsets = sequences.residues.view(), sequences.offsets.view()
+    residues.flags.writeable = offsets.flags.writeable = False
+    _flag_nucleotides(residues, offsets, np.empty(_PROTEIN_ONLY + 1, np.int64), flags)
+    return flags
+
+
+@kernel
+def _flag_nucleotides(
+    residues: Bytes, offsets: Int64s, counts: Int64s, flags: NDArray[np.bool_]
+) -> None:
+    for record in range(len(flags)):
+        start, stop = offsets[record], offsets[record + 1]
+        if stop - start < _FEWEST_BASES:
+            continue
+        # A probe of fixed length has no branch to mispredict, and rules out 99% of proteins.
+        protein_letters = 0
+        for step in range(_FEWEST_BASES):
+            protein_letters += _KINDS[residues[np.uint64(start + step)]] == _PROTEIN_ONLY
+        if protein_letters > _PROBE_TOLERANCE:
+            continue
+
+        for kind in range(len(counts)):
+            counts[kind] = 0
+        for position in range(start, stop):
+            counts[_KINDS[residues[np.uint64(position)]]] += 1
+        others = counts[_AMBIGUOUS] + counts[_PROTEIN_ONLY]
+        bases = stop - start - others - counts[_MASKED]
+        present = 0
+        for kind in range(_BASE_KINDS):
+            present += counts[kind] * _BASES_PER_RAREST_BASE >= bases
+        flags[record] = (
+            bases >= _FEWEST_BASES
+            and present >= 3
+            and others * _BASES_PER_OTHER_LETTER <= bases
+            and counts[_PROTEIN_ONLY] * _BASES_PER_PROTEIN_LETTER <= bases
+        )

@@ -1,0 +1,183 @@
+"""Feed text to the state machine, and put what it finds wrong into words."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+from biowarp.errors import BiowarpWarning, InputError
+from biowarp.files import encoding
+from biowarp.files.blocks import Blocks, peek
+from biowarp.sequences import parsing_formats
+from biowarp.sequences import parsing_kernel as machine
+from biowarp.sequences.parsing_buffer import RecordBuffer
+
+_NAMED_EMPTY_RECORDS = 10
+_LONGEST_CHARACTER = 4  # bytes of UTF-8
+_LONGEST_NAME_SHOWN = 80
+_INVISIBLE = "\ufeff\u200b"  # the byte-order mark of a joined file; a web page's zero-width space
+
+
+class EmptyRecords:
+    """Warns of skipped records, without flooding the user."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def skip(self, where: str) -> None:
+        self._count += 1
+        if self._count <= _NAMED_EMPTY_RECORDS:
+            warnings.warn(f"{where}: skipped, as it has no sequence", BiowarpWarning, stacklevel=2)
+
+    def summarise(self, label: str) -> None:
+        unnamed = self._count - _NAMED_EMPTY_RECORDS
+        self._count = 0
+        if unnamed > 0:
+            records = "record" if unnamed == 1 else "records"
+            message = f"{label}: skipped {unnamed:,} more {records} with no sequence"
+            warnings.warn(message, BiowarpWarning, stacklevel=2)
+
+
+class Parser:
+    """Appends the records of one text to a buffer.
+
+    `generated` text was made from sequences in memory: its format is known, and its line numbers
+    would mean nothing to the user.
+    """
+
+    def __init__(self, buffer: RecordBuffer, label: str, *, generated: bool = False) -> None:
+        self.record_count = 0
+        self._buffer = buffer
+        self._label = label
+        self._generated = generated
+        self._empty_records = EmptyRecords()
+        self._head = b""
+        self._state = np.zeros(machine.STATE_SIZE, np.int64)
+        self._state[machine.LINE] = 1
+
+    def parse(self, blocks: Blocks) -> Iterator[None]:
+        """Pauses after each block, when the caller may take complete records from the buffer."""
+        if not self._generated:
+            self._head, blocks = peek(blocks, parsing_formats.HEAD_SIZE)
+            if problem := parsing_formats.lookalike(self._head):
+                raise InputError(f"{self._label}: {problem}")
+        unread = b""
+        for block in blocks:
+            unread = self._scan(unread + block, last=False)
+            yield
+        self._scan(unread + b"\n", last=True)
+        self._close_last_record()
+        self._empty_records.summarise(self._label)
+        yield
+
+    def no_sequences(self) -> InputError:
+        if self._state[machine.MARKER]:
+            return InputError(f"{self._label}: no sequences, as every record is empty")
+        return InputError(f"{self._label}: no sequences, as it is empty; check how it was made")
+
+    def _scan(self, block: bytes, *, last: bool) -> bytes:
+        """Returns the end of the block if that may be part of a character."""
+        buffer = self._buffer
+        data = np.frombuffer(block, np.uint8)
+        position = 0
+        records_before = len(buffer)
+        buffer.make_room(len(block), self._label)
+        while True:
+            reason, position = machine.scan(
+                data,
+                position,
+                self._state,
+                buffer.filled,
+                buffer.residues,
+                buffer.offsets,
+                buffer.headers,
+                buffer.header_offsets,
+            )
+            if reason == machine.BLOCK_DONE:
+                break
+            if reason == machine.OFFSETS_FULL:
+                buffer.make_room(len(block) - position, self._label)
+            elif reason == machine.EMPTY_RECORD:
+                self._empty_records.skip(self._where(machine.RECORD_LINE))
+                buffer.drop_open_header()
+            elif reason == machine.UNEQUAL_LENGTHS:
+                raise InputError(
+                    f"{self._where(machine.RECORD_LINE)}: the sequence and its quality differ in "
+                    "length; the file is damaged, so download or make it again"
+                )
+            elif not last and len(block) - position < _LONGEST_CHARACTER:
+                break
+            else:
+                position += self._skip_space(block[position : position + _LONGEST_CHARACTER])
+        self.record_count += len(buffer) - records_before
+        if position:
+            self._state[machine.LAST_BYTE] = block[position - 1]
+        return block[position:]
+
+    def _close_last_record(self) -> None:
+        if self._state[machine.PLACE] == machine.BETWEEN_RECORDS:
+            return
+        if self._state[machine.MARKER] == machine.FASTQ_MARKER:
+            raise InputError(
+                f"{self._where(machine.RECORD_LINE)}: the file ends before this record has a "
+                "quality of the same length as its sequence; it is truncated, so download or "
+                "copy it again"
+            )
+        self._state[machine.PLACE] = machine.RECORD_END
+        self._scan(b"", last=True)
+
+    def _skip_space(self, text: bytes) -> int:
+        """The size of the white space beyond ASCII that starts `text`. All else is an error."""
+        character, size = _first_character(text)
+        if character in _INVISIBLE or (character >= "\xa0" and character.isspace()):
+            return size
+        raise self._unexpected(character)
+
+    def _unexpected(self, character: str) -> InputError:
+        place, marker = self._state[machine.PLACE], self._state[machine.MARKER]
+        if not marker and (problem := parsing_formats.other_format(self._head)):
+            return InputError(f"{self._label}: {problem}")
+        shown = repr(character)
+        if character == "\0":
+            problem = "found a zero byte, so the data is damaged or mixes encodings"
+        elif not marker:
+            problem = (
+                f"found {shown} where a FASTA ('>') or FASTQ ('@') header should start; "
+                "remove what precedes the first header, or start such lines with ';'"
+            )
+        elif place == machine.BETWEEN_RECORDS:
+            problem = (
+                f"found {shown} where a FASTQ header ('@') should start; check that the record "
+                "before it is whole, with a sequence and a quality of the same length"
+            )
+        elif place == machine.QUALITY:
+            problem = f"{shown} is not a FASTQ quality; download or make the file again"
+        elif character == ">" and marker == machine.FASTA_MARKER and not self._generated:
+            problem = "found '>' inside a sequence line; start each header on a line of its own"
+        elif character == "@" and marker == machine.FASTQ_MARKER:
+            problem = "found '@' in the sequence, so the record lacks its '+' line and quality"
+        else:
+            problem = f"{shown} is not a residue; remove it, or write X for an unknown residue"
+        return InputError(
+            f"{self._where(machine.LINE, place != machine.BETWEEN_RECORDS)}: {problem}"
+        )
+
+    def _where(self, line_slot: int, in_record: bool = True) -> str:
+        parts = [self._label]
+        if not self._generated:
+            parts.append(f"line {self._state[line_slot]}")
+        if in_record and self._state[machine.MARKER]:
+            words = self._buffer.open_header().split(maxsplit=1)
+            name = encoding.decode(words[0])[:_LONGEST_NAME_SHOWN] if words else ""
+            parts.append(f"record {name!r}")
+        return ", ".join(parts)
+
+
+def _first_character(text: bytes) -> tuple[str, int]:
+    """The character and its size in bytes, as UTF-8 or else Latin-1."""
+    for size in range(1, len(text) + 1):
+        try:
+            return text[:size].decode(), size
+        except UnicodeDecodeError:
+            continue
+    return chr(text[0]), 1

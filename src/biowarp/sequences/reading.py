@@ -1,0 +1,115 @@
+"""Read files and in-memory records into one sequence set, or into a stream of small ones."""
+
+import contextlib
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from biowarp.compute import limits
+from biowarp.compute.arrays import Int64s
+from biowarp.files.blocks import Blocks
+from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, open_input
+from biowarp.sequences.parsing import Parser
+from biowarp.sequences.parsing_buffer import RecordBuffer
+from biowarp.sequences.sequence_set import SequenceSet
+
+_PROGRAM_BYTES = 300 << 20  # Python, the compiler and the libraries
+
+
+@dataclass(frozen=True)
+class File:
+    """FASTA or FASTQ, which must hold at least one sequence."""
+
+    file: FilePath | Readable
+    label: str
+
+
+@dataclass(frozen=True)
+class Records:
+    """Titles with their sequences, as the user gave them."""
+
+    pairs: Iterable[tuple[str, str]]
+    label: str
+
+
+Input = File | Records
+
+
+def read_all(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> SequenceSet:
+    granted = limits.granted_memory()
+    buffer = RecordBuffer(max_bytes=granted - min(_PROGRAM_BYTES, granted // 2))
+    for _ in _fill(buffer, inputs, block_size):
+        pass
+    return buffer.take(len(buffer))
+
+
+def read_in_blocks(
+    inputs: Iterable[Input], block_residues: int, *, block_size: int = BLOCK_SIZE
+) -> Iterator[SequenceSet]:
+    """The sets that `split` would make of the whole."""
+    buffer = RecordBuffer()
+    with contextlib.closing(_fill(buffer, inputs, block_size)) as steps:
+        for _ in steps:
+            if len(buffer) > 1 and buffer.complete_residues() > block_residues:
+                # The last block stays, as it may have room for records that are still to come.
+                count = _block_starts(buffer.record_ends(), block_residues)[-1]
+                yield from split(buffer.take(count), block_residues)
+    yield from split(buffer.take(len(buffer)), block_residues)
+
+
+def split(sequences: SequenceSet, block_residues: int) -> Iterator[SequenceSet]:
+    """As many records a set as fit in `block_residues`, but at least one."""
+    starts = _block_starts(sequences.offsets[1:], block_residues)
+    for start, stop in zip(starts, [*starts[1:], len(sequences)], strict=False):
+        yield sequences.slice(start, stop)
+
+
+def _block_starts(record_ends: Int64s, block_residues: int) -> list[int]:
+    starts = []
+    start = 0
+    while start < len(record_ends):
+        starts.append(start)
+        limit = block_residues + (int(record_ends[start - 1]) if start else 0)
+        start = max(start + 1, int(np.searchsorted(record_ends, limit, side="right")))
+    return starts
+
+
+def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Generator[None]:
+    """Parse the inputs in turn, pausing after each block of text."""
+    record_count = 0
+    parser = None
+    for each in inputs:
+        if isinstance(each, File):
+            parser = Parser(buffer, each.label)
+            with open_input(each.file, block_size=block_size) as blocks:
+                yield from parser.parse(blocks)
+            if not parser.record_count:
+                raise parser.no_sequences()
+        else:
+            parser = Parser(buffer, each.label, generated=True)
+            yield from parser.parse(_as_fasta(each.pairs, block_size))
+        record_count += parser.record_count
+    if parser and not record_count:
+        raise parser.no_sequences()
+
+
+def _as_fasta(pairs: Iterable[tuple[str, str]], block_size: int) -> Blocks:
+    """Sequences in memory go through the parser too, so that one set of rules cleans them all."""
+    batch: list[str] = []
+    size = 0
+    for title, sequence in pairs:
+        header = title.replace("\n", " ").replace("\r", " ")
+        # After a gap, a ">" cannot start a line: it is an error and never a new record.
+        record = f">{header}\n{sequence.replace('>', '->')}\n"
+        batch.append(record)
+        size += len(record)
+        if size >= block_size:
+            yield from _encode("".join(batch), block_size)
+            batch, size = [], 0
+    yield from _encode("".join(batch), block_size)
+
+
+def _encode(text: str, block_size: int) -> Blocks:
+    for start in range(0, len(text), block_size):
+        yield text[start : start + block_size].encode(errors="backslashreplace")
