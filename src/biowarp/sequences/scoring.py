@@ -10,7 +10,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Int32s
 from biowarp.errors import OptionError
-from biowarp.files.input import read_text
+from biowarp.files.input import label_of, read_text
 from biowarp.sequences import alphabet
 from biowarp.sequences.matrices import builtin
 from biowarp.sequences.matrices.ncbi_format import parse_matrix
@@ -81,7 +81,8 @@ def _find_matrix(matrix: object) -> tuple[str, Int32s]:
             return name, figures
     if isinstance(matrix, os.PathLike) or (isinstance(matrix, str) and _means_a_file(matrix)):
         path = os.fspath(matrix)
-        return Path(path).name, parse_matrix(read_text(path, max_bytes=_MAX_FILE_BYTES), path)
+        text = read_text(path, max_bytes=_MAX_FILE_BYTES)
+        return Path(path).name, parse_matrix(text, label_of(path))
     raise OptionError(
         f"unknown matrix {matrix!r}: give a file in NCBI format or one of {builtin.NAMES_IN_BRIEF}"
     )

@@ -28,7 +28,7 @@ def parse_matrix(text: str, source: str) -> Int32s:
     """
     lines = [
         (f"{source}, line {number}", fields)
-        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
+        for number, line in enumerate(text.split("\n"), 1)
         if (fields := _FIELD.findall(line.partition("#")[0].replace("\N{MINUS SIGN}", "-")))
     ]
     header = next((index for index, line in enumerate(lines) if _is_header(line[1])), None)
