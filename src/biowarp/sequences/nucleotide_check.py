@@ -8,6 +8,7 @@ from biowarp.compute.jit import kernel
 from biowarp.sequences import alphabet
 from biowarp.sequences.sequence_set import SequenceSet
 
+_PREFETCHED_RECORDS = 64
 _FEWEST_BASES = 20
 _PROBE_TOLERANCE = 2  # of a typical protein's first 20 letters, 7 are in no nucleotide code
 _BASES_PER_OTHER_LETTER = 9
@@ -48,10 +49,18 @@ def _flag_nucleotides(
     residues: Bytes, offsets: Int64s, counts: Int64s, flags: NDArray[np.bool_]
 ) -> None:
     for record in range(len(flags)):
+        if record % _PREFETCHED_RECORDS == 0:
+            # Touching many records in a tight loop overlaps their cache misses, which is most of
+            # the cost. The store only keeps the loads alive.
+            touched = 0
+            for ahead in range(record, min(record + _PREFETCHED_RECORDS, len(flags))):
+                probe_end = min(offsets[ahead] + _FEWEST_BASES, offsets[ahead + 1])
+                touched += residues[offsets[ahead]] + residues[probe_end - 1]
+            counts[0] = touched
         start, stop = offsets[record], offsets[record + 1]
         if stop - start < _FEWEST_BASES:
             continue
-        # A probe of fixed length has no branch to mispredict, and rules out 99% of proteins.
+        # A probe of fixed length has no branch to mispredict, and rules out most proteins.
         protein_letters = 0
         for step in range(_FEWEST_BASES):
             protein_letters += _KINDS[residues[np.uint64(start + step)]] == _PROTEIN_ONLY
@@ -62,6 +71,8 @@ def _flag_nucleotides(
             counts[kind] = 0
         for position in range(start, stop):
             counts[_KINDS[residues[np.uint64(position)]]] += 1
+            if counts[_PROTEIN_ONLY] * _BASES_PER_PROTEIN_LETTER > stop - start:
+                break
         others = counts[_AMBIGUOUS] + counts[_PROTEIN_ONLY]
         bases = stop - start - others - counts[_MASKED]
         present = 0

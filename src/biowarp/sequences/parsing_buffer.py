@@ -1,27 +1,29 @@
 """The growing arrays that the parser fills."""
 
-from typing import Any
+import contextlib
+import sys
 
 import numpy as np
 from numpy.typing import NDArray
 
-from biowarp.compute.arrays import Int64s
+from biowarp.compute.arrays import Int64s, Scalar
 from biowarp.errors import MemoryLimitError
-from biowarp.sequences.parsing_kernel import HEADER_BYTES, RECORDS
+from biowarp.sequences.parsing_kernel import HEADER_BYTES, RECORDS, RESIDUES
 from biowarp.sequences.sequence_set import SequenceSet
 
 _SPARE_RECORDS = 1024
-_GROWTH_DIVISOR = 16  # spare room is zeroed and so takes real memory: grow by small steps
+_OFFSET_BYTES_PER_RECORD = 16
+_MOVE_BYTES = 1 << 23
 
 
 class RecordBuffer:
     """Complete records, followed by what has been read of the next one.
 
-    The arrays are resized in place, which for large ones remaps pages and copies nothing. So no
-    view of them may be kept outside this class.
+    Spare room takes no memory until it is written. The arrays are shrunk in place, so no view of
+    them may be kept outside this class.
     """
 
-    def __init__(self, max_bytes: int | None = None) -> None:
+    def __init__(self, max_bytes: int = sys.maxsize) -> None:
         self._max_bytes = max_bytes
         self.filled = np.zeros(3, np.int64)
         self.residues = np.zeros(0, np.uint8)
@@ -45,46 +47,74 @@ class RecordBuffer:
     def drop_open_header(self) -> None:
         self.filled[HEADER_BYTES] = self.header_offsets[len(self)]
 
+    def expect(self, residue_count: int) -> None:
+        """Spare a buffer that will hold a whole file the steps of growing. A guess will do."""
+        used = int(self.filled[RESIDUES])
+        size = min(used + residue_count, self._max_bytes)
+        with contextlib.suppress(MemoryError):
+            self.residues = _grown(self.residues, used, size)
+
     def make_room(self, byte_count: int, label: str) -> None:
         """Room for whatever so many bytes of text hold, and for one more record at least."""
         records, residues, header_bytes = self.filled.tolist()
-        self._grow(self.residues, residues + byte_count, label)
-        self._grow(self.headers, header_bytes + byte_count, label)
-        self._grow(self.offsets, records + 1 + _SPARE_RECORDS, label)
-        self._grow(self.header_offsets, records + 1 + _SPARE_RECORDS, label)
-
-    def take(self, count: int) -> SequenceSet:
-        """Remove the first `count` records. The set gets the arrays; the rest is copied."""
-        records, residues, header_bytes = self.filled.tolist()
-        taken = SequenceSet(self.residues, self.offsets, self.headers, self.header_offsets)
-        residue_cut, header_cut = int(self.offsets[count]), int(self.header_offsets[count])
-        self.residues = self.residues[residue_cut:residues].copy()
-        self.offsets = self.offsets[count : records + 1] - residue_cut
-        self.headers = self.headers[header_cut:header_bytes].copy()
-        self.header_offsets = self.header_offsets[count : records + 1] - header_cut
-        self.filled -= (count, residue_cut, header_cut)
-        taken.residues.resize(residue_cut, refcheck=False)
-        taken.offsets.resize(count + 1, refcheck=False)
-        taken.headers.resize(header_cut, refcheck=False)
-        taken.header_offsets.resize(count + 1, refcheck=False)
-        return taken
-
-    def _grow(self, array: NDArray[Any], size: int, label: str) -> None:
-        if size <= len(array):
-            return
-        size += size // _GROWTH_DIVISOR
-        arrays = (self.residues, self.offsets, self.headers, self.header_offsets)
-        needed = sum(each.nbytes for each in arrays) + (size - len(array)) * array.itemsize
-        if self._max_bytes is not None and needed > self._max_bytes:
-            raise self._too_large(label, needed)
+        slots = records + 1 + _SPARE_RECORDS
+        needed = residues + header_bytes + byte_count + slots * _OFFSET_BYTES_PER_RECORD
+        if needed > self._max_bytes:
+            raise self._too_large(label, self._max_bytes)
         try:
-            array.resize(size, refcheck=False)
+            self.residues = _grown(self.residues, residues, residues + byte_count)
+            self.headers = _grown(self.headers, header_bytes, header_bytes + byte_count)
+            self.offsets = _grown(self.offsets, records + 1, slots)
+            self.header_offsets = _grown(self.header_offsets, records + 1, slots)
         except MemoryError as error:
             raise self._too_large(label, needed) from error
 
-    def _too_large(self, label: str, needed: int) -> MemoryLimitError:
-        return MemoryLimitError(
-            f"{label}: the sequences need more than {needed / 1e6:,.0f} MB (reached after "
-            f"{len(self):,} records), which is all the memory that this job has for them; "
-            "give the job more memory, or split the input"
+    def take(self, count: int) -> SequenceSet:
+        """Remove the first `count` records, and return a copy of them."""
+        records, residues, header_bytes = self.filled.tolist()
+        residue_cut, header_cut = int(self.offsets[count]), int(self.header_offsets[count])
+        taken = SequenceSet(
+            self.residues[:residue_cut].copy(),
+            self.offsets[: count + 1].copy(),
+            self.headers[:header_cut].copy(),
+            self.header_offsets[: count + 1].copy(),
         )
+        self.residues[: residues - residue_cut] = self.residues[residue_cut:residues]
+        self.headers[: header_bytes - header_cut] = self.headers[header_cut:header_bytes]
+        for offsets, cut in ((self.offsets, residue_cut), (self.header_offsets, header_cut)):
+            offsets[: records - count + 1] = offsets[count : records + 1] - cut
+        self.filled -= (count, residue_cut, header_cut)
+        return taken
+
+    def finish(self) -> SequenceSet:
+        """Give the arrays away without a copy. The buffer must not be used again."""
+        records, residues, header_bytes = self.filled.tolist()
+        self.residues.resize(residues, refcheck=False)
+        self.offsets.resize(records + 1, refcheck=False)
+        self.headers.resize(header_bytes, refcheck=False)
+        self.header_offsets.resize(records + 1, refcheck=False)
+        return SequenceSet(self.residues, self.offsets, self.headers, self.header_offsets)
+
+    def _too_large(self, label: str, byte_count: int) -> MemoryLimitError:
+        return MemoryLimitError(
+            f"{label}: the sequences need more than the {byte_count / 1e6:,.0f} MB of memory that "
+            f"this job has for them, which {len(self):,} records filled; give the job more "
+            "memory, or split the input"
+        )
+
+
+def _grown(array: NDArray[Scalar], used: int, size: int) -> NDArray[Scalar]:
+    """An array of at least `size` items that starts with the `used` ones of `array`.
+
+    Unlike growing in place, a new array gets huge pages, which makes reading twice as fast. The old
+    one is emptied from its end as the new one fills, so that the two never both take memory.
+    """
+    if size <= len(array):
+        return array
+    larger = np.empty(max(size, 2 * len(array)), array.dtype)
+    while used:
+        start = max(0, used - _MOVE_BYTES // array.itemsize)
+        larger[start:used] = array[start:used]
+        array.resize(start, refcheck=False)
+        used = start
+    return larger

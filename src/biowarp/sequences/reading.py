@@ -1,6 +1,7 @@
 """Read files and in-memory records into one sequence set, or into a stream of small ones."""
 
 import contextlib
+import os
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import numpy as np
 from biowarp.compute import limits
 from biowarp.compute.arrays import Int64s
 from biowarp.files.blocks import Blocks
-from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, open_input
+from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, estimate_size, open_input
 from biowarp.sequences.parsing import Parser
 from biowarp.sequences.parsing_buffer import RecordBuffer
 from biowarp.sequences.sequence_set import SequenceSet
@@ -39,9 +40,9 @@ Input = File | Records
 def read_all(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> SequenceSet:
     granted = limits.granted_memory()
     buffer = RecordBuffer(max_bytes=granted - min(_PROGRAM_BYTES, granted // 2))
-    for _ in _fill(buffer, inputs, block_size):
+    for _ in _fill(buffer, _announcing_sizes(inputs, buffer, block_size), block_size):
         pass
-    return buffer.take(len(buffer))
+    return buffer.finish()
 
 
 def read_in_blocks(
@@ -55,7 +56,7 @@ def read_in_blocks(
                 # The last block stays, as it may have room for records that are still to come.
                 count = _block_starts(buffer.record_ends(), block_residues)[-1]
                 yield from split(buffer.take(count), block_residues)
-    yield from split(buffer.take(len(buffer)), block_residues)
+    yield from split(buffer.finish(), block_residues)
 
 
 def split(sequences: SequenceSet, block_residues: int) -> Iterator[SequenceSet]:
@@ -73,6 +74,15 @@ def _block_starts(record_ends: Int64s, block_residues: int) -> list[int]:
         limit = block_residues + (int(record_ends[start - 1]) if start else 0)
         start = max(start + 1, int(np.searchsorted(record_ends, limit, side="right")))
     return starts
+
+
+def _announcing_sizes(
+    inputs: Iterable[Input], buffer: RecordBuffer, block_size: int
+) -> Iterator[Input]:
+    for each in inputs:
+        if isinstance(each, File) and isinstance(each.file, str | os.PathLike):
+            buffer.expect((estimate_size(each.file) or 0) + block_size)
+        yield each
 
 
 def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Generator[None]:

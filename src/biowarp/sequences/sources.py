@@ -230,7 +230,7 @@ def _text(letters: Any, title: str) -> str:
 
 
 def _warn_if_mistyped_name(text: str) -> None:
-    if len(text) <= _LONGEST_MISTYPED_NAME and text != text.upper():
+    if len(text) <= _LONGEST_MISTYPED_NAME and text != text.upper() and "\n" not in text:
         warnings.warn(
             f"no file is named {text!r}, so this is read as a sequence; if it is one, write it in "
             "upper case",
