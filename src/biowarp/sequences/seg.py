@@ -34,15 +34,15 @@ _COUNT_BITS = np.array([round(n * math.log2(max(n, 1)) * _ONE) for n in range(WI
 
 def mask_low_complexity(sequences: SequenceSet) -> Bytes:
     """A copy of the residues with X in every region of low complexity."""
-    residues = np.require(sequences.residues, np.uint8, "CW")
+    residues = np.require(sequences.residues, np.uint8, ["C", "W"])
     masked = residues.copy()
     size = max(int(sequences.lengths.max(initial=0)), _KINDS) + 1
     _mask_sequences(
         residues,
-        np.require(sequences.offsets, np.int64, "CW"),
+        np.require(sequences.offsets, np.int64, ["C", "W"]),
         _logarithms(size),
         np.empty(size, np.uint8),
-        np.empty((size // WINDOW + 1, 2), np.int64),
+        np.empty((size, 2), np.int64),
         np.zeros(alphabet.SIZE, np.int64),
         np.zeros(size, np.int64),
         masked,
@@ -56,7 +56,7 @@ def _logarithms(size: int) -> Int64s:
     BLAST holds ln n! to that precision, which decides between equally probable compositions.
     """
     log_factorials = np.cumsum(np.log(np.arange(size).clip(min=1)))
-    return np.diff(np.rint(log_factorials * 1e6).astype(np.int64), prepend=0)
+    return np.diff(np.rint(log_factorials * 1e6), prepend=0).astype(np.int64)
 
 
 @kernel
@@ -72,7 +72,7 @@ def _mask_sequences(
 ) -> None:
     """`logs[n]` is ln n. `counts` and `ties` are scratch space that is zero between uses.
 
-    `stretches` is a stack of ranges still to search. They are disjoint, and each holds a window.
+    `stretches` is a stack of ranges still to search. No two of them start at the same residue.
     """
     for index in range(len(offsets) - 1):
         origin = offsets[index]

@@ -62,9 +62,9 @@ class Statistics:
             self.decay,
             self.k * float(database_residues),
             self.spans,
-            np.require(scores, np.int32, "CW"),
-            np.require(query_lengths, np.int64, "CW"),
-            np.require(target_lengths, np.int64, "CW"),
+            np.require(scores, np.int32, ["C", "W"]),
+            np.require(query_lengths, np.int64, ["C", "W"]),
+            np.require(target_lengths, np.int64, ["C", "W"]),
             evalues,
         )
         return evalues
@@ -84,7 +84,7 @@ class Statistics:
             self.decay,
             self.k * float(database_residues),
             self.spans,
-            np.require(query_lengths, np.int64, "CW"),
+            np.require(query_lengths, np.int64, ["C", "W"]),
             shortest,
             np.maximum(edges[1:] - 1, shortest),
             float(evalue) * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN,

@@ -15,7 +15,7 @@ MAX_ENTRY = 10_000
 _GAP = "-"
 _LABELS = frozenset(alphabet.LETTERS + _GAP)
 _FIELD = re.compile(r"""[^\s,;|"']+""")
-_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,20})(?:\.0*)?")
+_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")  # numpy.savetxt writes 4.0e+00
 
 _Line = tuple[str, list[str]]  # where it is, for messages, and its fields
 
@@ -94,13 +94,12 @@ def _read_rows(lines: list[_Line], columns: str) -> dict[str, list[int]]:
 
 
 def _read_score(entry: str, place: str) -> int:
-    match = _WHOLE_NUMBER.fullmatch(entry)
-    if not match:
+    if not (_NUMBER.fullmatch(entry) and float(entry).is_integer()):
         raise InputError(
             f"{place}: {entry[:20]!r} is not a whole number; "
             "scale a matrix of fractions up and round it"
         )
-    score = int(match[1])
+    score = int(float(entry))
     if abs(score) > MAX_ENTRY:
-        raise InputError(f"{place}: {score} is outside -{MAX_ENTRY:,} to {MAX_ENTRY:,}")
+        raise InputError(f"{place}: {entry[:20]} is outside -{MAX_ENTRY:,} to {MAX_ENTRY:,}")
     return score
