@@ -56,7 +56,7 @@ def _logarithms(size: int) -> Int64s:
     BLAST holds ln n! to that precision, which decides between equally probable compositions.
     """
     log_factorials = np.cumsum(np.log(np.arange(size).clip(min=1)))
-    return np.diff(np.rint(log_factorials * 1e6), prepend=0).astype(np.int64)
+    return np.asarray(np.diff(np.rint(log_factorials * 1e6), prepend=0), np.int64)
 
 
 @kernel
