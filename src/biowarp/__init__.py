@@ -1,1 +1,62 @@
-"""biowarp."""
+"""Exact Smith-Waterman search at GPU speed, with the same answers on a laptop."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from biowarp._version import __version__
+from biowarp.errors import (
+    BiowarpError,
+    BiowarpWarning,
+    DeviceError,
+    InputError,
+    MemoryLimitError,
+    OptionError,
+    OutputError,
+)
+
+if TYPE_CHECKING:
+    from biowarp.compute.devices import Device, devices
+    from biowarp.homology.alignment import Alignment
+    from biowarp.homology.api import Database, iter_search, score_matrix, search
+    from biowarp.homology.hits import Hit, Hits, QueryHits
+
+__all__ = [
+    "Alignment",
+    "BiowarpError",
+    "BiowarpWarning",
+    "Database",
+    "Device",
+    "DeviceError",
+    "Hit",
+    "Hits",
+    "InputError",
+    "MemoryLimitError",
+    "OptionError",
+    "OutputError",
+    "QueryHits",
+    "__version__",
+    "devices",
+    "iter_search",
+    "score_matrix",
+    "search",
+]
+
+# Loaded on first use, so that importing biowarp, and so `biowarp --help`, does not load Numba.
+_HOMES = {
+    "biowarp.compute.devices": ("Device", "devices"),
+    "biowarp.homology.alignment": ("Alignment",),
+    "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),
+    "biowarp.homology.hits": ("Hit", "Hits", "QueryHits"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(module), name)
+        raise AttributeError(f"module 'biowarp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

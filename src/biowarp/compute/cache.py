@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
+failed_stores: list[Path] = []
+
 
 def directory() -> Path:
     if chosen := os.environ.get("BIOWARP_CACHE_DIR"):
@@ -47,6 +49,7 @@ def store(path: Path, content: bytes) -> None:
         partial.write_bytes(hashlib.sha256(content).digest() + content)
         partial.replace(path)
     except OSError as error:
+        failed_stores.append(path)
         _announce_unwritable(path.parent, error.strerror)
     finally:
         with contextlib.suppress(OSError):

@@ -1,0 +1,5 @@
+"""`python -m biowarp`."""
+
+from biowarp.cli import main
+
+main()

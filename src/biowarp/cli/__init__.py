@@ -1,0 +1,27 @@
+"""The `biowarp` command. Its modules import the library only when their command runs."""
+
+import click
+
+from biowarp._version import __version__
+from biowarp.cli.devices import devices
+from biowarp.cli.process import run_and_exit
+from biowarp.cli.search import search
+from biowarp.cli.warmup import warmup
+
+
+@click.group(
+    commands=[search, devices, warmup],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+    epilog="Example: biowarp search queries.fasta proteins.fasta.gz -o hits.tsv",
+)
+@click.version_option(__version__, message="biowarp %(version)s")
+def biowarp() -> None:
+    """Exact Smith-Waterman search at GPU speed, with the same answers on a laptop."""
+
+
+def main() -> None:
+    run_and_exit(biowarp)

@@ -1,0 +1,65 @@
+"""The one place where failures and signals become a message and an exit code."""
+
+import contextlib
+import os
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from biowarp.cli.messages import say
+from biowarp.errors import BiowarpError, OptionError
+
+_FAILURE, _WRONG_USAGE = 1, 2
+_SIGNAL_BASE = 128
+_CLOSED_PIPE = 141
+
+# Kernels finish all the time and then wait for the GIL, by default for 5 ms at every step.
+_SWITCH_INTERVAL = 0.0002
+
+
+class _Signalled(BaseException):
+    """Unwinds the command, so that partial output is removed."""
+
+
+def run_and_exit(command: click.Command) -> NoReturn:
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that we never use
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _unwind)
+    code = _run(command)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, AttributeError):
+            stream.flush()
+    # An ordinary exit would wait for running kernels and then take Numba and CUDA apart.
+    os._exit(code)
+
+
+def _run(command: click.Command) -> int:
+    try:
+        with command.make_context("biowarp", sys.argv[1:]) as context:
+            command.invoke(context)
+        return 0
+    except click.exceptions.Exit as request:
+        return request.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except BiowarpError as error:
+        say(f"error: {error}")
+        return _WRONG_USAGE if isinstance(error, OptionError) else _FAILURE
+    except MemoryError:
+        say("error: out of memory; ask for more, or split the input")
+        return _FAILURE
+    except _Signalled as signalled:
+        return _SIGNAL_BASE + int(signalled.args[0])
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    raise _Signalled(number)

@@ -1,0 +1,44 @@
+"""`biowarp warmup`."""
+
+import time
+
+import click
+
+from biowarp.cli import options
+from biowarp.cli.messages import log, show_messages
+from biowarp.errors import OutputError
+
+
+@click.command(epilog="Example: BIOWARP_CACHE_DIR=/opt/biowarp-cache biowarp warmup")
+@click.option(
+    "--device",
+    default="auto",
+    metavar="auto|cpu|cuda|cuda:N",
+    help="What to compile for. auto takes the CPU and every usable GPU.",
+)
+@options.quiet
+@options.verbose
+def warmup(device: str, quiet: bool, verbose: bool) -> None:
+    """Compile all kernels now, so that no later run has to.
+
+    They are kept in BIOWARP_CACHE_DIR, or else in ~/.cache/biowarp, and serve this version of
+    biowarp on this kind of processor and GPU.
+    """
+    from biowarp.compute import cache
+    from biowarp.compute.devices import checked_device, devices
+
+    started = time.perf_counter()
+    show_messages(quiet=quiet, verbose=verbose)
+    request = checked_device(device)
+    names = [each.name for each in devices() if each.usable] if request == "auto" else [request]
+    from biowarp.homology.warmup import warm_up
+
+    ready = [warm_up(name) for name in names]
+    if cache.failed_stores:
+        raise OutputError(f"the compiled kernels could not be kept in {cache.directory()}")
+    log.info(
+        "kernels for %s are ready in %s, after %.1f s",
+        " and ".join(ready),
+        cache.directory(),
+        time.perf_counter() - started,
+    )

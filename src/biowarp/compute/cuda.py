@@ -1,0 +1,129 @@
+"""An NVIDIA GPU, ready to run our kernels.
+
+CuPy provides memory and launches. None of its own kernels is used, since compiling those would take
+seconds and need CUDA's headers.
+"""
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cupy
+import numpy as np
+from cupy_backends.cuda.libs import nvrtc as nvrtc_library
+from numpy.typing import NDArray
+
+from biowarp.compute import nvrtc
+from biowarp.errors import DeviceError, MemoryLimitError
+
+DeviceArray = Any
+
+_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # the driver's CUfunction_attribute
+
+
+class Abilities(NamedTuple):
+    """What kernels may count on."""
+
+    generation: int  # 90: DPX in hardware; 80: half-float maxima; 75: neither
+    shared_memory: int  # bytes for one block
+
+
+# BIOWARP_CUDA_LEVEL holds a newer card to one of these.
+LEVELS = {"turing": Abilities(75, 64 << 10), "ampere": Abilities(80, 99 << 10)}
+
+
+def generation_of(capability: int) -> int:
+    # Consumer cards from 12.0 on take two instructions for a DPX one, and half floats are faster.
+    return 90 if 90 <= capability < 120 else 80 if capability >= 80 else 75
+
+
+class Kernel:
+    def __init__(self, module: Any, name: str, shared_memory: int = 0) -> None:
+        self._function = module.get_function(name)
+        self._shared_memory = shared_memory
+        cupy.cuda.driver.funcSetAttribute(
+            self._function.ptr, _MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory
+        )
+
+    def launch(self, grid: tuple[int, ...], threads: int, *arguments: object) -> None:
+        """A Python int is passed as a C int, a NumPy scalar as its own type."""
+        typed = tuple(np.int32(each) if isinstance(each, int) else each for each in arguments)
+        self._function(grid, (threads,), typed, shared_mem=self._shared_memory)
+
+
+class Gpu:
+    def __init__(self, index: int) -> None:
+        self.index = index
+        with self.active():
+            properties = cupy.cuda.runtime.getDeviceProperties(index)
+            cupy.cuda.runtime.free(0)  # creates the context
+        self.name: str = properties["name"].decode()
+        self.capability: int = properties["major"] * 10 + properties["minor"]
+        self.multiprocessors: int = properties["multiProcessorCount"]
+        self._abilities = Abilities(
+            generation_of(self.capability), properties["sharedMemPerBlockOptin"]
+        )
+        self._modules: dict[object, Any] = {}
+
+    @property
+    def abilities(self) -> Abilities:
+        level = os.environ.get("BIOWARP_CUDA_LEVEL", "").lower()
+        if not level:
+            return self._abilities
+        if level not in LEVELS:
+            raise DeviceError(f"BIOWARP_CUDA_LEVEL={level} is not one of: {', '.join(LEVELS)}")
+        return Abilities(*map(min, self._abilities, LEVELS[level]))
+
+    def describe(self) -> str:
+        return f"cuda:{self.index} ({self.name})"
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """Direct this thread's CUDA calls here, and turn their failures into our errors."""
+        try:
+            with cupy.cuda.Device(self.index):
+                yield
+        except cupy.cuda.memory.OutOfMemoryError as error:
+            raise MemoryLimitError(
+                f"cuda:{self.index} has too little free memory for this work ({error}); "
+                "use --device cpu or split the database"
+            ) from error
+        except (cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
+            raise DeviceError(
+                f"cuda:{self.index} failed ({error}); check nvidia-smi, or use --device cpu"
+            ) from error
+
+    def free_memory(self) -> int:
+        free: int = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+        return free
+
+    def module(self, path: Path, definitions: Mapping[str, int]) -> Any:
+        key = path, tuple(definitions.items())
+        if key not in self._modules:
+            module = cupy.cuda.Module()
+            module.load(nvrtc.compile_cubin(path, self.capability, definitions))
+            self._modules[key] = module
+        return self._modules[key]
+
+
+@functools.cache
+def open_gpu(index: int) -> Gpu:
+    try:
+        nvrtc_library.getVersion()
+    except Exception as error:  # the kind depends on how CuPy looked for the library
+        raise DeviceError(
+            f"CUDA's compiler library NVRTC cannot be loaded ({error}); "
+            "install biowarp's cuda12 or cuda13 extra"
+        ) from error
+    return Gpu(index)
+
+
+def upload(array: NDArray[Any]) -> DeviceArray:
+    """Structured arrays arrive as plain bytes."""
+    plain = array.view(np.uint8) if array.dtype.names else array
+    on_device = cupy.empty(plain.shape, plain.dtype)
+    on_device.set(np.ascontiguousarray(plain))
+    return on_device

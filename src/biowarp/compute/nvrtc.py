@@ -1,0 +1,37 @@
+"""CUDA C++ to machine code, through NVRTC and the compile cache. This needs no GPU."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from biowarp.compute import cache
+from biowarp.errors import DeviceError
+
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+
+
+def compile_cubin(path: Path, capability: int, definitions: Mapping[str, int]) -> bytes:
+    """`capability` is major x 10 + minor. Only headers beside the source may be included."""
+    from cupy_backends.cuda.libs import nvrtc
+
+    source = _INCLUDE.sub(lambda found: path.with_name(found[1]).read_text(), path.read_text())
+    options = ["--std=c++17", f"--gpu-architecture=sm_{capability}"]
+    options += [f"-D{name}={value}" for name, value in definitions.items()]
+    entry = cache.entry(f"cuda_{path.stem}", source, options, nvrtc.getVersion())
+    if (cubin := cache.load(entry)) is not None:
+        return cubin
+    cache.announce_compilation("GPU")
+    program = nvrtc.createProgram(source, path.name, [], [])
+    try:
+        nvrtc.compileProgram(program, options)
+        cubin = bytes(nvrtc.getCUBIN(program)) + b"\0"  # CuPy drops the last byte
+    except nvrtc.NVRTCError as error:
+        version = ".".join(map(str, nvrtc.getVersion()))
+        raise DeviceError(
+            f"NVRTC {version} cannot compile {path.name} for sm_{capability}; a newer GPU may need "
+            f"a newer CUDA: {nvrtc.getProgramLog(program).strip() or error}"
+        ) from error
+    finally:
+        nvrtc.destroyProgram(program)
+    cache.store(entry, cubin)
+    return cubin

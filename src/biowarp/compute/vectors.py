@@ -1,0 +1,225 @@
+"""Explicit SIMD vectors for kernels.
+
+A vector fills one register of the instruction set in use, and its lanes take their type from the
+array that it was loaded from. So one kernel serves every instruction set and every lane type.
+Indexes count array elements. Loads and stores check their bounds when Numba's own checks are on.
+"""
+
+from collections.abc import Callable
+from typing import Any, NewType, cast
+
+from llvmlite import ir
+
+from biowarp.compute import instruction_sets
+from biowarp.compute.jit import INSTRUCTION_SET
+
+# isort: split
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+VECTOR_BYTES = INSTRUCTION_SET.vector_bytes
+TABLE_SIZE = 32
+"""The number of bytes that `look_up` chooses from."""
+
+Vector = NewType("Vector", object)
+
+_BYTE, _WORD = ir.IntType(8), ir.IntType(32)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, lane: Any) -> None:
+        self.dtype = lane
+        self.lanes = VECTOR_BYTES * 8 // lane.bitwidth
+        self.llvm = ir.VectorType(ir.IntType(lane.bitwidth), self.lanes)
+        super().__init__(name=f"{lane}x{self.lanes}")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    """`define` maps argument types to a signature and to a function that emits the code."""
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_WORD, len(lanes))(lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+    if array_type.layout != "C":
+        raise TypeError("vectors need a contiguous array")
+    fields = context.make_array(array_type)(context, builder, array)
+    if config.BOUNDSCHECK:
+        end = builder.add(index, index.type(kind.count))
+        outside = builder.or_(
+            builder.icmp_signed("<", index, index.type(0)),
+            builder.icmp_signed(">", end, fields.nitems),
+        )
+        with cgutils.if_unlikely(builder, outside):
+            context.call_conv.return_user_exc(builder, IndexError, ("vector is out of bounds",))
+    return builder.bitcast(builder.gep(fields.data, [index]), kind.as_pointer())
+
+
+@_operation
+def lane_count(_: Any, array: Any) -> Any:
+    """How many of this array's elements fill a vector, as a compile-time constant."""
+    lanes = _VectorType(array.dtype).lanes
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, lanes)
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    vector = _VectorType(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], vector.llvm)
+        return builder.load(address, align=1)
+
+    return vector(array, types.intp), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    vector = _VectorType(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], vector.llvm)
+        builder.store(args[2], address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector), emit
+
+
+@_operation
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane of a vector with the lane type of the array `like`."""
+    vector = _VectorType(like.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = builder.trunc(args[1], vector.llvm.element)
+        first = builder.insert_element(vector.llvm(None), lane, _WORD(0))
+        return _shuffle(builder, first, first, [0] * vector.lanes)
+
+    return vector(like, types.int64), emit
+
+
+@_operation
+def registers(_: Any, like: Any, count: Any) -> Any:
+    """A row of `count` vectors, a constant. It stays in registers if the loops over it unroll."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    vector = _VectorType(like.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        row = cgutils.alloca_once(builder, ir.ArrayType(vector.llvm, count.literal_value))
+        return builder.bitcast(row, vector.llvm.as_pointer())
+
+    return types.CPointer(vector)(like, count), emit
+
+
+def _lanewise(emit_one: Callable[[Any, _VectorType, Any, Any], Any]) -> Callable[..., Any]:
+    def define(_: Any, first: Any, second: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit_one(builder, first, *args)
+
+        return first(first, first), emit
+
+    return _operation(define)
+
+
+def _llvm_lanewise(signed: str, unsigned: str) -> Callable[..., Any]:
+    def emit_one(builder: Any, vector: _VectorType, first: Any, second: Any) -> Any:
+        name = signed if vector.dtype.signed else unsigned
+        suffix = f"v{vector.lanes}i{vector.dtype.bitwidth}"
+        return _call(builder, f"llvm.{name}.{suffix}", vector.llvm, first, second)
+
+    return _lanewise(emit_one)
+
+
+add = _lanewise(lambda builder, _, first, second: builder.add(first, second))
+subtract = _lanewise(lambda builder, _, first, second: builder.sub(first, second))
+maximum = _llvm_lanewise("smax", "umax")
+add_saturated = _llvm_lanewise("sadd.sat", "uadd.sat")
+subtract_saturated = _llvm_lanewise("ssub.sat", "usub.sat")
+subtract_to_zero = _llvm_lanewise("usub.sat", "usub.sat")
+"""max(first - second, 0), for lanes that are not negative."""
+
+
+@_operation
+def shift_up(_: Any, vector: Any, distance: Any) -> Any:
+    """Move each lane up by a constant distance; zeros enter at lane 0."""
+    if not isinstance(distance, types.IntegerLiteral):
+        return None
+    sources = [max(lane - distance.literal_value + 1, 0) for lane in range(vector.lanes)]
+    lanes = [vector.lanes + source - 1 if source else 0 for source in sources]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _shuffle(builder, vector.llvm(None), args[0], lanes)
+
+    return vector(vector, distance), emit
+
+
+@_operation
+def largest_lane(_: Any, vector: Any) -> Any:
+    kind = "smax" if vector.dtype.signed else "umax"
+    name = f"llvm.vector.reduce.{kind}.v{vector.lanes}i{vector.dtype.bitwidth}"
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        largest = _call(builder, name, vector.llvm.element, args[0])
+        return context.cast(builder, largest, vector.dtype, types.int64)
+
+    return types.int64(vector), emit
+
+
+@_operation
+def look_up(_: Any, tables: Any, start: Any, keys: Any) -> Any:
+    """tables[start + key] in each byte lane, for keys below TABLE_SIZE."""
+    vector = _VectorType(tables.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(_BYTE, TABLE_SIZE)
+        table = builder.load(_address(context, builder, tables, args[0], args[1], kind), align=1)
+        return _emit_look_up(builder, table, args[2])
+
+    return vector(tables, types.intp, keys), emit
+
+
+_BYTE_SHUFFLES = {
+    instruction_sets.AVX512: "llvm.x86.avx512.pshuf.b.512",
+    instruction_sets.AVX2: "llvm.x86.avx2.pshuf.b",
+    instruction_sets.SSE41: "llvm.x86.ssse3.pshuf.b.128",
+}
+
+
+def _emit_look_up(builder: Any, table: Any, keys: Any) -> Any:
+    """The one step that each family of processors does in its own way."""
+    kind = keys.type
+
+    def repeated(start: int, size: int) -> Any:
+        return _shuffle(builder, table, table, [start + i % size for i in range(VECTOR_BYTES)])
+
+    if INSTRUCTION_SET is instruction_sets.AVX512_VBMI:
+        return _call(builder, "llvm.x86.avx512.permvar.qi.512", kind, repeated(0, 32), keys)
+    low, high = repeated(0, 16), repeated(16, 16)
+    if INSTRUCTION_SET is instruction_sets.NEON:
+        return _call(builder, "llvm.aarch64.neon.tbl2.v16i8", kind, low, high, keys)
+    if name := _BYTE_SHUFFLES.get(INSTRUCTION_SET):
+        # pshufb gives zero for a key with its top bit set, which rules out the other half's keys.
+        from_low = _call(builder, name, kind, low, builder.add(keys, kind(0x70)))
+        from_high = _call(builder, name, kind, high, builder.sub(keys, kind(16)))
+        return builder.or_(from_low, from_high)
+    result = kind(None)
+    for lane in map(_WORD, range(VECTOR_BYTES)):
+        entry = builder.extract_element(table, builder.extract_element(keys, lane))
+        result = builder.insert_element(result, entry, lane)
+    return result

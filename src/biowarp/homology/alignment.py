@@ -1,0 +1,57 @@
+"""A pairwise alignment and the ways to spell it."""
+
+import itertools
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    """Positions are as in Python: `query[query_start:query_end]` is the aligned part."""
+
+    query_start: int
+    query_end: int
+    target_start: int
+    target_end: int
+    identities: int
+    positives: int
+    """Pairs that are identical or score above zero."""
+    gap_openings: int
+    query_row: str
+    """The aligned part of the query, with "-" for gaps."""
+    target_row: str
+
+    @property
+    def length(self) -> int:
+        return len(self.query_row)
+
+    @property
+    def gaps(self) -> int:
+        """Columns with a gap in either row."""
+        residues = self.query_end - self.query_start + self.target_end - self.target_start
+        return 2 * self.length - residues
+
+    @property
+    def mismatches(self) -> int:
+        return self.length - self.gaps - self.identities
+
+    @property
+    def percent_identity(self) -> float:
+        return 100 * self.identities / self.length
+
+    @property
+    def cigar(self) -> str:
+        """As in SAM, with the target as the reference: I is a gap in the target."""
+        operations = (
+            "D" if query == "-" else "I" if target == "-" else "M"
+            for query, target in zip(self.query_row, self.target_row, strict=True)
+        )
+        return "".join(f"{len(list(run))}{name}" for name, run in itertools.groupby(operations))
+
+    @property
+    def btop(self) -> str:
+        """BLAST's traceback operations: the lengths of identical runs, and all other columns."""
+        columns = zip(self.query_row, self.target_row, strict=True)
+        return "".join(
+            str(len(list(run))) if identical else "".join(map("".join, run))
+            for identical, run in itertools.groupby(columns, lambda pair: pair[0] == pair[1])
+        )

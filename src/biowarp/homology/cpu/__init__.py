@@ -1,0 +1,1 @@
+"""Search on the CPU, and the traceback that serves every device."""

@@ -1,0 +1,135 @@
+"""One query against one target, with the query striped across the lanes (Farrar 2007).
+
+Row i of the query lies in lane i // segments of vector i % segments. A gap that runs from one lane
+into the next is not chased: a prefix scan finds the score that it carries into each lane, and the
+next column applies that while it reads this one. The work is thus the same for any gap costs.
+
+A column's state is a vector of h and one of e for each segment, then the vector of carried gaps.
+The lanes are those of the state array, 16 or 32 bits wide. They saturate at their maximum.
+"""
+
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers
+from biowarp.compute.jit import helper, kernel
+from biowarp.compute.vectors import (
+    add_saturated,
+    lane_count,
+    largest_lane,
+    load,
+    maximum,
+    shift_up,
+    splat,
+    store,
+    subtract_to_zero,
+)
+from biowarp.sequences import alphabet
+
+_COLUMNS_BETWEEN_OVERFLOW_CHECKS = 256
+
+
+@helper
+def segment_count(profile: Integers) -> int:
+    segments: int = len(profile) // (alphabet.SIZE * lane_count(profile))
+    return segments
+
+
+@helper
+def state_size(profile: Integers) -> int:
+    size: int = (2 * segment_count(profile) + 1) * lane_count(profile)
+    return size
+
+
+@helper
+def advance(
+    profile: Integers,
+    columns: Bytes,
+    first_gap: int,
+    next_gap: int,
+    limit: int,
+    states: Integers,
+    source: int,
+    destination: int,
+) -> int:
+    """Take the state at `source` through one or more columns, and return their best score.
+
+    The result goes to `destination`, which may be `source`. `limit` is the lanes' maximum.
+    """
+    lanes, segments = lane_count(states), segment_count(profile)
+    opening, extension = splat(states, min(first_gap, limit)), splat(states, min(next_gap, limit))
+    to_last_segment = splat(states, min((segments - 1) * next_gap, limit))
+    across_lane = splat(states, min(segments * next_gap, limit))
+    best = zero = splat(states, 0)
+    carried = load(states, source + 2 * segments * lanes)
+    for residue in columns:
+        scores = residue * segments * lanes
+        last = load(states, source + 2 * (segments - 1) * lanes)
+        diagonal = shift_up(maximum(last, subtract_to_zero(carried, to_last_segment)), 1)
+        f = zero
+        for at in range(0, segments * lanes, lanes):
+            left = maximum(load(states, source + 2 * at), carried)
+            carried = subtract_to_zero(carried, extension)
+            e = subtract_to_zero(load(states, source + 2 * at + lanes), extension)
+            e = maximum(e, subtract_to_zero(left, opening))
+            h = maximum(add_saturated(diagonal, load(profile, scores + at)), e)
+            best = maximum(best, h)
+            store(states, destination + 2 * at, maximum(h, f))
+            store(states, destination + 2 * at + lanes, e)
+            f = maximum(subtract_to_zero(f, extension), subtract_to_zero(h, opening))
+            diagonal = left
+        carried, cost = shift_up(f, 1), across_lane
+        carried = maximum(carried, subtract_to_zero(shift_up(carried, 1), cost))
+        cost = add_saturated(cost, cost)
+        carried = maximum(carried, subtract_to_zero(shift_up(carried, 2), cost))
+        if lanes > 4:
+            cost = add_saturated(cost, cost)
+            carried = maximum(carried, subtract_to_zero(shift_up(carried, 4), cost))
+        if lanes > 8:
+            cost = add_saturated(cost, cost)
+            carried = maximum(carried, subtract_to_zero(shift_up(carried, 8), cost))
+        if lanes > 16:
+            cost = add_saturated(cost, cost)
+            carried = maximum(carried, subtract_to_zero(shift_up(carried, 16), cost))
+        source = destination
+    store(states, destination + 2 * segments * lanes, carried)
+    score: int = largest_lane(best)
+    return score
+
+
+@helper
+def stored_h(states: Integers, state: int, segments: int, row: int, next_gap: int) -> int:
+    """A cell's best score, with the carried gap applied."""
+    lanes = lane_count(states)
+    lane, segment = row // segments, row % segments
+    carried = states[state + 2 * segments * lanes + lane] - segment * next_gap
+    h: int = max(states[state + 2 * segment * lanes + lane] + 0, carried)
+    return h
+
+
+@helper
+def stored_e(states: Integers, state: int, segments: int, row: int) -> int:
+    """A cell's best score that ends in a gap along the target."""
+    e: int = states[state + (2 * (row % segments) + 1) * lane_count(states) + row // segments] + 0
+    return e
+
+
+@kernel
+def score_pairs(
+    profile: Integers,
+    residues: Bytes,
+    offsets: Int64s,
+    targets: Int32s,
+    first_gap: int,
+    next_gap: int,
+    limit: int,
+    state: Integers,
+    scores: Int32s,
+) -> None:
+    """Write the query's score against each of `targets`, or `limit` if it is that or more."""
+    for pair in range(len(targets)):
+        for at in range(len(state)):
+            state[at] = 0
+        best, start, end = 0, offsets[targets[pair]], offsets[targets[pair] + 1]
+        while start < end and best < limit:
+            columns = residues[start : min(start + _COLUMNS_BETWEEN_OVERFLOW_CHECKS, end)]
+            best = max(best, advance(profile, columns, first_gap, next_gap, limit, state, 0, 0))
+            start += len(columns)
+        scores[pair] = best

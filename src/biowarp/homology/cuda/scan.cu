@@ -1,0 +1,214 @@
+// One pass of a tile of query rows over a slab of the database.
+//
+// A group of `width` lanes is a systolic array. Each lane keeps ROWS query rows in registers, and
+// works one chunk of columns behind the lane above it. The group's first lane takes target after
+// target from a shared counter, so the array never drains. Queries lie end to end across lanes and
+// tiles, and one that goes on in the next tile hands its last row over through `border`.
+//
+// h is a cell's best score, and e and f its best that ends in a gap along the target and along the
+// query. Every register holds two cells:
+//   TWINS = 0: two rows of different queries, against one target;
+//   TWINS = 1: one row, against two targets. This costs one more add, and suits a lone query.
+//
+// BOUNDS = 0 finds exact scores below 2047. BOUNDS = 1 finds a number that, plus a margin, is at
+// least the score. It stores a cell as score + (row + column) x extend, with the row counted within
+// the lane and the column within the chunk. In that slanted frame extending a gap changes nothing.
+// The floor at zero and the running maximum are applied once a chunk, to e, which has then seen
+// every cell of its row. Each errs upward only, by at most (CHUNK - 1) x extend.
+//
+// Compiled with GENERATION, ROWS (a multiple of 8), THREADS, TWINS and BOUNDS defined.
+#include "layout.cuh"
+#include "pair_arithmetic.cuh"
+
+constexpr int HALVES = TWINS ? 1 : 2;  // query rows in a register
+constexpr int ROWS_PER_LOAD = 8 / HALVES;
+constexpr int LOADS = ROWS / ROWS_PER_LOAD;
+constexpr int NONE = -1;
+
+struct Gaps {
+  int open, extend;                // exact scans get them clamped so that their sum is below 2048
+  Pair slant[ROWS + 2 * CHUNK];    // k x extend, twice
+};
+
+// What one half of one lane's registers works on.
+struct Strip {
+  int query;
+  int continues;    // whether the strip before it holds the same query
+  unsigned lowest;  // the lowest number that is worth reporting; 0xffff in an unused strip
+  unsigned char rows[ROWS];
+};
+
+// A lane's place in the slab.
+struct Place {
+  int target;  // the rank, or with TWINS the even one of two; or NONE
+  int word;
+};
+
+struct Letters {
+  uint2 first, twin;
+};
+
+// The last row of a lane, for one chunk.
+struct alignas(16) Edge {
+  Pair h[CHUNK], f[CHUNK];
+};
+
+// The profile is [letter][load][lane] of 16 bytes, so no two lanes read from one bank.
+__device__ void fill_profile(uint4* profile, const Strip* strips, int width,
+                             const unsigned short* matrix) {
+  unsigned short* entries = reinterpret_cast<unsigned short*>(profile);
+  for (int i = threadIdx.x; i < LOADS * WARP * 8; i += THREADS) {
+    const int entry = i % 8, lane = i / 8 % WARP, load = i / 8 / WARP;
+    const Strip& strip = strips[lane % width * HALVES + entry % HALVES];
+    const unsigned short* scores = matrix + strip.rows[load * ROWS_PER_LOAD + entry / HALVES] * LETTERS;
+#pragma unroll
+    for (int letter = 0; letter < LETTERS; letter++)
+      entries[letter * LOADS * WARP * 8 + i] = scores[letter];
+  }
+  __syncthreads();
+}
+
+__device__ __forceinline__ Letters read_letters(const uint2* words, Place place) {
+  if (!TWINS) return {words[place.word]};
+  const uint4 both = *reinterpret_cast<const uint4*>(words + place.word);
+  return {{both.x, both.y}, {both.z, both.w}};
+}
+
+__device__ __forceinline__ void read_scores(const uint4* lane_profile, uint2 word, int column,
+                                            Pair (&scores)[4 * LOADS]) {
+  const int letter = __byte_perm(column < 4 ? word.x : word.y, 0, 0x4440 + column % 4);
+#pragma unroll
+  for (int load = 0; load < LOADS; load++) {
+    const uint4 four = lane_profile[(letter * LOADS + load) * WARP];
+    scores[4 * load] = four.x, scores[4 * load + 1] = four.y;
+    scores[4 * load + 2] = four.z, scores[4 * load + 3] = four.w;
+  }
+}
+
+// For each row of a column, the diagonal neighbour plus the score of the two letters.
+__device__ __forceinline__ void match(const uint4* lane_profile, Letters letters, int column,
+                                      Pair corner, const Pair (&h)[ROWS], Pair (&matched)[ROWS]) {
+  Pair scores[4 * LOADS], twin_scores[4 * LOADS];
+  read_scores(lane_profile, letters.first, column, scores);
+  if (TWINS) read_scores(lane_profile, letters.twin, column, twin_scores);
+#pragma unroll
+  for (int row = 0; row < ROWS; row++) {
+    const Pair diagonal = row ? h[row - 1] : corner;
+    if (TWINS) {
+      const auto pick = row % 2 ? high_twice : low_twice;
+      const Pair first = multiply_add(pick(scores[row / 2]), LOW_ONE, diagonal);
+      matched[row] = multiply_add(pick(twin_scores[row / 2]), HIGH_ONE, first);
+    } else {
+      matched[row] = add(diagonal, scores[row]);
+    }
+  }
+}
+
+// matrix: half floats [query letter][target letter], with the frame's diagonal step added.
+// words, chunk_starts, numbers: from the slab's first target on. numbers is [query][rank], zeroed.
+// width: a power of two, at most WARP. next_target: zeroed.
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+scan(const Strip* __restrict__ strips, int width, const unsigned short* __restrict__ matrix,
+     const Gaps gaps, const uint2* __restrict__ words, const long long* __restrict__ chunk_starts,
+     int targets, int* next_target, Edge* border, int reads_border, int writes_border,
+     int* numbers, long long numbers_per_query) {
+  extern __shared__ uint4 profile[];
+  fill_profile(profile, strips, width, matrix);
+  const int lane = threadIdx.x % WARP, step = lane % width;
+  const bool leads = step == 0;
+  reads_border = reads_border && leads, writes_border = writes_border && step == width - 1;
+
+  const Strip& low = strips[step * HALVES];
+  const Strip& high = strips[step * HALVES + HALVES - 1];
+  const Pair lowest = low.lowest | high.lowest << 16;
+  // The row above counts only within a query. Above a query's first row lies the floor.
+  const Pair inherits = (low.continues ? LOW_ONE : 0) | (high.continues ? HIGH_ONE : 0);
+  const Pair inherited = (low.continues ? 0xffffu : 0) | (high.continues ? 0xffff0000u : 0);
+  const Pair h_shift = ((gaps.slant[ROWS] | SIGNS) & inherited) | (gaps.slant[CHUNK - 2] & ~inherited);
+  const Cost opening(gaps.open), extension(gaps.extend);
+  const Pair first_gap = twice(gaps.open + gaps.extend);
+
+  Pair h[ROWS] = {}, e[ROWS] = {}, corner = 0, best = 0;
+  Edge edge = {};
+  Place place = {NONE, 0};
+  Letters letters = {};
+  int end_word = 0;
+  bool exhausted = false;
+  do {
+    // The next chunk is found now, so that its letters arrive while this one is computed.
+    Place next = {__shfl_up_sync(ALL_LANES, place.target, 1), __shfl_up_sync(ALL_LANES, place.word, 1)};
+    if (leads) {
+      next = {place.target, place.word + 2};
+      if (next.word >= end_word) {
+        const int taken = exhausted ? targets : atomicAdd(next_target, 1 + TWINS);
+        exhausted = taken >= targets;
+        next = {NONE, 0}, end_word = 0;
+        if (!exhausted) {
+          next = {taken, 2 * int(chunk_starts[taken / 2] - chunk_starts[0]) + taken % 2};
+          end_word = 2 * int(chunk_starts[taken / 2 + 1] - chunk_starts[0]);
+        }
+      }
+    }
+    const Letters next_letters = read_letters(words, next);
+#pragma unroll
+    for (int column = 0; column < CHUNK; column++) {
+      edge.h[column] = __shfl_up_sync(ALL_LANES, edge.h[column], 1);
+      edge.f[column] = __shfl_up_sync(ALL_LANES, edge.f[column], 1);
+    }
+    if (reads_border) {
+      if (place.target != NONE) edge = border[place.word >> TWINS];
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(border + (next.word >> TWINS)));
+    }
+
+#pragma unroll
+    for (int column = 0; column < CHUNK; column++) {
+      Pair matched[ROWS];
+      match(profile + lane, letters, column, corner, h, matched);
+      corner = multiply_add(edge.h[column], inherits, h_shift);
+      Pair f = excess(edge.f[column], inherits, gaps.slant[ROWS]);
+#pragma unroll
+      for (int row = 0; row < ROWS; row++) {
+        h[row] = max3(matched[row], e[row], f);
+        if (BOUNDS) {
+          e[row] = charge_max(h[row], opening, e[row]);
+          f = charge_max(h[row], opening, f);
+        } else {
+          e[row] = extend_or_open(e[row], extension, h[row], first_gap);
+          f = extend_or_open(f, extension, h[row], first_gap);
+          if (row % 2) best = max3(best, h[row], h[row - 1]);
+        }
+      }
+      edge.h[column] = h[ROWS - 1], edge.f[column] = f;
+    }
+    if (writes_border && place.target != NONE) border[place.word >> TWINS] = edge;
+
+    // Between targets only e is cleared: the SEPARATOR in the next one's first column clears h.
+    const bool ends = next.target != place.target;
+    if (BOUNDS) {
+      const Pair keep = ends ? 0 : ONES;
+      Pair above_floor[ROWS];
+#pragma unroll
+      for (int row = 0; row < ROWS; row++) {
+        above_floor[row] = excess(e[row], ONES, gaps.slant[row + 2 * CHUNK - 1]);
+        e[row] = multiply_add(above_floor[row], keep, gaps.slant[row + CHUNK - 1]);
+        if (row % 2) best = max3(best, above_floor[row], above_floor[row - 1]);
+        h[row] = subtract(h[row], gaps.slant[CHUNK]);
+      }
+      corner = subtract(corner, gaps.slant[CHUNK]);
+    }
+    if (ends) {
+      if (place.target != NONE) {
+        if ((best & 0xffff) >= (lowest & 0xffff))
+          atomicMax(numbers + low.query * numbers_per_query + place.target, best & 0xffff);
+        if (best >> 16 >= lowest >> 16 && place.target + TWINS < targets)
+          atomicMax(numbers + high.query * numbers_per_query + place.target + TWINS, best >> 16);
+      }
+      best = 0;
+      if (!BOUNDS) {
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) e[row] = 0;
+      }
+    }
+    place = next, letters = next_letters;
+  } while (__any_sync(ALL_LANES, place.target != NONE));
+}

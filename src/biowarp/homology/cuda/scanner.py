@@ -1,0 +1,215 @@
+"""The database on a GPU, and the launches that search it."""
+
+import itertools
+import threading
+
+import cupy
+import numpy as np
+
+from biowarp.compute.arrays import Int32s
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.threads import Workers
+from biowarp.errors import MemoryLimitError
+from biowarp.homology.cuda import layout, variants
+from biowarp.homology.cuda.layout import CHUNK_BYTES, LETTERS, WARP
+from biowarp.homology.cuda.packing import Workload, pack
+from biowarp.homology.cuda.variants import ScanScheme
+from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets, spans
+from biowarp.sequences import alphabet
+from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
+
+_BORDER_BYTES_PER_CHUNK = 128  # an Edge for each twin
+_MOST_BORDER_BYTES = 4 << 30
+_LAYOUT_CHUNKS = 1 << 21  # laid out on the host at a time
+_BATCH_CELLS_PER_MULTIPROCESSOR = 60_000_000_000  # about a second
+_BATCH_RESIDUES = 1 << 17
+_BATCH_QUERIES = 2048
+_BATCH_PAIRS = 1 << 26  # numbers held on the GPU
+_BATCH_RETURNED_PAIRS = 1 << 23
+_FIRST_MATCH_CAPACITY = 1 << 18
+_BLOCK_THREADS = 256  # of the kernels in rescore.cu
+_RESCORE_BLOCKS_PER_MULTIPROCESSOR = 4
+_RESCORE_BORDER_BYTES = 1 << 28
+_SPARE_BYTES = 512 << 20  # for a batch's numbers and its rescoring
+
+
+class CudaScanner:
+    """One batch uses the GPU at a time, while other threads prepare and finish theirs."""
+
+    def __init__(self, targets: RankedTargets, gpu: Gpu, workers: Workers) -> None:
+        self._targets, self._gpu = targets, gpu
+        self._turn = threading.Lock()
+        self._generation, shared_memory = gpu.abilities
+        self._rows = variants.rows_per_lane(shared_memory)
+        starts = layout.chunk_starts_of(targets)
+        warps = gpu.multiprocessors * variants.SCAN_THREADS // WARP
+        self._workload = Workload(int(starts[-1]), int(starts[1]), warps)
+        with gpu.active():
+            # A slab is scanned pass by pass, so only its own border has to be kept.
+            slab_chunks = self._border_budget() // _BORDER_BYTES_PER_CHUNK
+            self._slabs = [
+                (first, last, int(starts[first])) for first, last in spans(starts, slab_chunks)
+            ]
+            self._border_bytes = _BORDER_BYTES_PER_CHUNK * max(
+                int(starts[last]) - start for _, last, start in self._slabs
+            )
+            self._chunk_starts = upload(starts)
+            self._length_classes = upload(targets.length_classes)
+            self._chunks = cupy.empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
+            for first, last in spans(starts, _LAYOUT_CHUNKS):
+                part = self._chunks[starts[first] * CHUNK_BYTES : starts[last] * CHUNK_BYTES]
+                part.set(layout.lay_out(targets, starts, first, last, workers))
+
+    def describe(self) -> str:
+        return self._gpu.describe()
+
+    def batch_limits(self, chance_share: float) -> BatchLimits:
+        cells = _BATCH_CELLS_PER_MULTIPROCESSOR * self._gpu.multiprocessors
+        pairs = min(_BATCH_PAIRS, _BATCH_RETURNED_PAIRS / max(chance_share, 1e-9))
+        return BatchLimits(
+            residues=min(cells // len(self._targets.sequences.residues), _BATCH_RESIDUES),
+            queries=max(min(int(pairs) // len(self._targets), _BATCH_QUERIES), 1),
+        )
+
+    def find_matches(
+        self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
+    ) -> Matches:
+        scheme = variants.bounding_scheme(scoring, self._rows)
+        if scheme is None or not cutoffs.favour(scheme.precision):
+            scheme = variants.exact_scheme(scoring, self._rows)
+        ceiling, margin = scheme.precision.ceiling, scheme.precision.least
+        lowest = np.maximum(np.minimum(cutoffs.scores, ceiling) - margin, 0).astype(np.int32)
+        with self._turn, self._gpu.active():
+            numbers = self._scan(queries, scheme, lowest.min(axis=1))
+            return self._rescore(queries, scoring, numbers, lowest, 0 if scheme.bounds else ceiling)
+
+    def fill_scores(
+        self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
+    ) -> None:
+        scheme = variants.exact_scheme(scoring, self._rows)
+        ceiling = scheme.precision.ceiling
+        overflow = np.full((len(queries), len(self._targets.length_edges) - 1), ceiling, np.int32)
+        with self._turn, self._gpu.active():
+            numbers = self._scan(queries, scheme, np.ones(len(queries), np.int32))
+            rescored = self._rescore(queries, scoring, numbers, overflow, ceiling)
+            by_rank = numbers.get()
+        by_rank.take(self._targets.ranks, axis=1, out=scores, mode="clip")
+        scores[rescored.queries, rescored.targets] = rescored.scores
+
+    def _border_budget(self) -> int:
+        needed = (
+            self._workload.chunks * CHUNK_BYTES
+            + self._workload.longest_chunks * _BORDER_BYTES_PER_CHUNK
+            + len(self._targets) * 9
+            + _SPARE_BYTES
+        )
+        free = self._gpu.free_memory()
+        if needed > free:
+            raise MemoryLimitError(
+                f"this database needs {needed / 2**30:.1f} GiB on {self._gpu.describe()}, which has "
+                f"{free / 2**30:.1f} GiB free; use --device cpu or split the database"
+            )
+        return min((free - needed) // 4, _MOST_BORDER_BYTES)
+
+    def _scan(self, queries: SequenceSet, scheme: ScanScheme, lowest: Int32s) -> DeviceArray:
+        """The kernel's numbers by query and rank; zero where they are below the query's `lowest`."""
+        packing = pack(queries, lowest, self._rows, self._workload)
+        definitions = variants.scan_definitions(
+            self._generation, self._rows, twins=packing.twins, bounds=scheme.bounds
+        )
+        scan = Kernel(
+            self._gpu.module(variants.SCAN_SOURCE, definitions),
+            "scan",
+            variants.profile_bytes(self._rows, twins=packing.twins),
+        )
+        strips, matrix = upload(packing.strips), upload(scheme.matrix)
+        count = len(self._targets)
+        numbers = cupy.zeros((len(queries), count), np.int32)
+        counters = cupy.zeros((len(self._slabs), len(packing.widths), 1), np.int32)
+        lanes = [0, *itertools.accumulate(packing.widths)]
+        joined = [*packing.strips["continues"][lanes[:-1]].any(axis=1).tolist(), False]
+        border = cupy.empty(self._border_bytes if any(joined) else 1, np.uint8)
+        for slab, (first, last, first_chunk) in enumerate(self._slabs):
+            for tile, width in enumerate(packing.widths):
+                scan.launch(
+                    (self._gpu.multiprocessors,),
+                    variants.SCAN_THREADS,
+                    strips[lanes[tile] :],
+                    width,
+                    matrix,
+                    scheme.gaps,
+                    self._chunks[first_chunk * CHUNK_BYTES :],
+                    self._chunk_starts[first:],
+                    min(2 * last, count) - 2 * first,
+                    counters[slab, tile],
+                    border,
+                    joined[tile],
+                    joined[tile + 1],
+                    numbers[:, 2 * first :],
+                    np.int64(count),
+                )
+        return numbers
+
+    def _rescore(
+        self,
+        queries: SequenceSet,
+        scoring: Scoring,
+        numbers: DeviceArray,
+        lowest: Int32s,
+        least_inexact: int,
+    ) -> Matches:
+        """The pairs whose number reaches `lowest`, by query and length class, with exact scores."""
+        module = self._gpu.module(variants.RESCORE_SOURCE, {})
+        matches = self._collect(Kernel(module, "collect"), numbers, lowest)
+        if len(matches):
+            matrix = np.full((LETTERS, LETTERS), -1, np.int32)
+            matrix[: alphabet.SIZE, : alphabet.SIZE] = scoring.matrix
+            longest = int(queries.lengths.max())
+            warps = _BLOCK_THREADS // WARP
+            blocks = min(
+                -(-len(matches) // warps),
+                _RESCORE_BLOCKS_PER_MULTIPROCESSOR * self._gpu.multiprocessors,
+                max(_RESCORE_BORDER_BYTES // (8 * longest * warps), 1),
+            )
+            Kernel(module, "rescore").launch(
+                (blocks,),
+                _BLOCK_THREADS,
+                matches,
+                len(matches),
+                least_inexact,
+                cupy.zeros(1, np.int32),
+                upload(matrix),
+                scoring.gap_open + scoring.gap_extend,
+                scoring.gap_extend,
+                upload(queries.residues),
+                upload(queries.offsets),
+                self._chunks,
+                self._chunk_starts,
+                cupy.empty((blocks * warps, longest, 2), np.int32),
+                np.int64(longest),
+            )
+        query_indexes, ranks, scores = matches.get().T.copy()
+        return Matches(query_indexes, self._targets.order[ranks], scores)
+
+    def _collect(self, collect: Kernel, numbers: DeviceArray, lowest: Int32s) -> DeviceArray:
+        query_count, target_count = numbers.shape
+        capacity, lowest_on_device = _FIRST_MATCH_CAPACITY, upload(lowest)
+        while True:
+            matches, count = cupy.empty((capacity, 3), np.int32), cupy.zeros(1, np.int32)
+            collect.launch(
+                (-(-target_count // _BLOCK_THREADS), query_count),
+                _BLOCK_THREADS,
+                numbers,
+                target_count,
+                self._length_classes,
+                lowest_on_device,
+                lowest.shape[1],
+                matches,
+                capacity,
+                count,
+            )
+            found = int(count.get()[0])
+            if found <= capacity:
+                return matches[:found]
+            capacity = found

@@ -1,0 +1,102 @@
+"""The builds of scan.cu, and a scoring scheme in the form that each takes."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biowarp.homology.cuda.layout import CHUNK, LETTERS, WARP
+from biowarp.homology.scanning import Precision
+from biowarp.sequences import alphabet
+from biowarp.sequences.scoring import Scoring
+
+SCAN_SOURCE = Path(__file__).with_name("scan.cu")
+RESCORE_SOURCE = Path(__file__).with_name("rescore.cu")
+SCAN_THREADS = 512
+
+_ROW_CHOICES = (32, 24, 16)
+_EXACT_BELOW = 2048  # the range in which half floats count in ones
+_MATCHES_NOTHING = 0xC000  # the half float -2.0, which outweighs any score
+_SIGN = 0x8000
+
+
+def rows_per_lane(shared_memory: int) -> int:
+    """As many as there is room for in the profile."""
+    return next(rows for rows in _ROW_CHOICES if profile_bytes(rows, twins=False) <= shared_memory)
+
+
+def profile_bytes(rows: int, *, twins: bool) -> int:
+    return LETTERS * rows * WARP * (2 if twins else 4)
+
+
+def scan_definitions(generation: int, rows: int, *, twins: bool, bounds: bool) -> dict[str, int]:
+    return {
+        "GENERATION": generation,
+        "ROWS": rows,
+        "THREADS": SCAN_THREADS,
+        "TWINS": int(twins),
+        "BOUNDS": int(bounds),
+    }
+
+
+def builds(generation: int, shared_memory: int) -> Iterator[tuple[Path, dict[str, int]]]:
+    """Every source file that such a GPU can need, with the definitions to compile it with."""
+    rows = rows_per_lane(shared_memory)
+    for twins, bounds in itertools.product((False, True), repeat=2):
+        yield SCAN_SOURCE, scan_definitions(generation, rows, twins=twins, bounds=bounds)
+    yield RESCORE_SOURCE, {}
+
+
+@dataclass(frozen=True)
+class ScanScheme:
+    """The kernel's numbers are `precision.least` lower than those that `precision` describes."""
+
+    bounds: bool
+    precision: Precision
+    matrix: NDArray[np.uint16]
+    gaps: NDArray[Any]
+
+
+def exact_scheme(scoring: Scoring, rows: int) -> ScanScheme:
+    # A larger number is clamped, which no score below the ceiling can tell from the truth.
+    ceiling = _EXACT_BELOW - 1
+    extend = min(scoring.gap_extend, ceiling)
+    return ScanScheme(
+        bounds=False,
+        precision=Precision(slack=0, ceiling=ceiling),
+        matrix=_half_floats(scoring.matrix),
+        gaps=_gaps(min(scoring.gap_open, ceiling - extend), extend, slant=0, rows=rows),
+    )
+
+
+def bounding_scheme(scoring: Scoring, rows: int) -> ScanScheme | None:
+    """None if the gap costs leave no room in the exact range."""
+    extend = scoring.gap_extend
+    margin = scoring.gap_open + (2 * CHUNK - 1) * extend
+    # The first cell to leave the exact range, in whichever row, gives at least this number.
+    ceiling = _EXACT_BELOW - 1 - (rows - 1) * extend
+    if ceiling <= margin:
+        return None
+    return ScanScheme(
+        bounds=True,
+        precision=Precision(slack=(2 * CHUNK - 2) * extend, ceiling=ceiling, least=margin),
+        matrix=_half_floats(scoring.matrix + 2 * extend),
+        gaps=_gaps(scoring.gap_open, extend, slant=extend, rows=rows),
+    )
+
+
+def _half_floats(scores: NDArray[np.int32]) -> NDArray[np.uint16]:
+    table = np.full((LETTERS, LETTERS), _MATCHES_NOTHING, np.uint16)
+    magnitudes = np.minimum(np.abs(scores), _EXACT_BELOW)
+    table[: alphabet.SIZE, : alphabet.SIZE] = np.where(scores < 0, _SIGN, 0) | magnitudes
+    return table
+
+
+def _gaps(gap_open: int, gap_extend: int, slant: int, rows: int) -> NDArray[Any]:
+    steps = rows + 2 * CHUNK
+    fields = [("open", np.int32), ("extend", np.int32), ("slant", np.uint32, steps)]
+    return np.array([(gap_open, gap_extend, np.arange(steps) * slant * 0x10001)], np.dtype(fields))

@@ -1,0 +1,79 @@
+"""What a search returns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
+
+from biowarp.homology.alignment import Alignment
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A query, a target and their optimal local alignment."""
+
+    query_id: str
+    target_id: str
+    score: int
+    evalue: float
+    """NaN, like the bit score, if the scoring scheme has no valid statistics."""
+    bit_score: float
+    query_index: int
+    """Counts from 0 among the records that were read, and so tells equal names apart."""
+    target_index: int
+    query_length: int
+    target_length: int
+    target_title: str
+    """The target's whole header."""
+    alignment: Alignment | None
+    """None if the search was asked for no alignments."""
+
+
+@dataclass(frozen=True, slots=True)
+class QueryHits:
+    """One query's hits, best first. There may be none."""
+
+    query_id: str
+    query_title: str
+    query_index: int
+    query_length: int
+    hits: Sequence[Hit]
+    truncated: bool
+    """Whether more hits passed the E-value than `max_hits` let through."""
+
+
+class Hits(Sequence[Hit]):
+    """All hits of a search: query by query in input order, each query's best first."""
+
+    def __init__(self, queries: Iterable[QueryHits], *, aligned: bool) -> None:
+        self.queries: Sequence[QueryHits] = tuple(queries)
+        """The same hits by query, with an entry for every query."""
+        self._hits = [hit for query in self.queries for hit in query.hits]
+        self._aligned = aligned
+
+    def __len__(self) -> int:
+        return len(self._hits)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self._hits)
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self._hits[index]
+
+    def __repr__(self) -> str:
+        return f"<Hits: {len(self):,} for {len(self.queries):,} queries>"
+
+    def to_pandas(self, columns: str | Iterable[str] | None = None) -> "pandas.DataFrame":
+        """One row a hit, with BLAST's column names and its positions, which count from 1.
+
+        The default is BLAST's 12 columns and `score`, or those of them that need no alignment.
+        """
+        from biowarp.homology.reports.dataframe import hits_to_pandas
+
+        return hits_to_pandas(self._hits, columns, aligned=self._aligned)

@@ -1,0 +1,74 @@
+"""Queries, read as they are needed and cut into the batches that a device takes."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.threads import Workers
+from biowarp.errors import BiowarpWarning
+from biowarp.homology.placement import Placement
+from biowarp.homology.protein_check import find_nucleotides, object_to
+from biowarp.homology.scanning import Scanner, spans
+from biowarp.homology.settings import Settings
+from biowarp.sequences import alphabet
+from biowarp.sequences.seg import mask_low_complexity
+from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_blocks
+
+
+class Batch(NamedTuple):
+    first_index: int
+    given: SequenceSet
+    scored: SequenceSet  # after masking
+    scanner: Scanner
+
+
+class QueryStream:
+    """Reads its first block at once, so that bad queries fail before a large database is read."""
+
+    def __init__(self, source: SequenceSource, settings: Settings) -> None:
+        self._label = describe(source)
+        self._settings = settings
+        self._rest = map(self._checked, iter_sequence_blocks(source, role="query"))
+        self._first = list(itertools.islice(self._rest, 1))
+        self._has_warned_of_masking = False
+
+    @property
+    def first_residues(self) -> int:
+        return sum(len(block.residues) for block in self._first)
+
+    def batches(
+        self, placement: Placement, chance_share: float, workers: Workers
+    ) -> Iterator[Batch]:
+        index = 0
+        for block in itertools.chain(self._first, self._rest):
+            scanner = placement.scanner_for(len(block.residues), workers)
+            limits = scanner.batch_limits(chance_share)
+            for start, stop in spans(block.offsets, limits.residues, limits.queries):
+                given = block.slice(start, stop)
+                yield Batch(index + start, given, self._masked(given), scanner)
+            index += len(block)
+
+    def _checked(self, block: SequenceSet) -> SequenceSet:
+        if self._settings.mode == "auto":
+            object_to(find_nucleotides(block), self._label)
+        return block
+
+    def _masked(self, given: SequenceSet) -> SequenceSet:
+        if self._settings.mask == "none":
+            return given
+        residues = mask_low_complexity(given)
+        has_letters = np.logical_or.reduceat(residues != alphabet.UNKNOWN, given.offsets[:-1])
+        if not has_letters.all() and not self._has_warned_of_masking:
+            self._has_warned_of_masking = True
+            warnings.warn(
+                f"query {given.name(int(has_letters.argmin()))!r} is all low complexity, so it is "
+                "all masked and finds nothing, as may later ones; --mask none searches them",
+                BiowarpWarning,
+                stacklevel=2,
+            )
+        return dataclasses.replace(given, residues=residues)

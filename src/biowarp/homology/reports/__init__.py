@@ -1,0 +1,1 @@
+"""Hits as tables and as readable alignments."""

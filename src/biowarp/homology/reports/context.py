@@ -1,0 +1,16 @@
+"""What a report says about a search besides its hits."""
+
+from dataclasses import dataclass
+
+from biowarp.sequences.scoring import Scoring
+
+
+@dataclass(frozen=True)
+class ReportContext:
+    """Nothing here depends on the device, so neither does a report."""
+
+    database: str
+    target_count: int
+    target_residues: int
+    scoring: Scoring
+    has_statistics: bool

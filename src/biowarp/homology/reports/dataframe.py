@@ -1,0 +1,28 @@
+"""Hits as a pandas table."""
+
+from collections.abc import Iterable, Sequence
+
+from biowarp.errors import OptionError
+from biowarp.homology.hits import Hit
+from biowarp.homology.reports.columns import choose_columns
+
+try:
+    import pandas
+except ImportError as error:
+    raise ImportError("to_pandas needs pandas: pip install pandas") from error
+
+
+def hits_to_pandas(
+    hits: Sequence[Hit], names: str | Iterable[str] | None, *, aligned: bool
+) -> "pandas.DataFrame":
+    columns = choose_columns("std score" if names is None else names)
+    available = [column for column in columns if aligned or not column.needs_alignment]
+    if names is not None and available != columns:
+        missing = " ".join(column.name for column in columns if column.needs_alignment)
+        raise OptionError(f"these columns need a search with alignments=True: {missing}")
+    return pandas.DataFrame(
+        {
+            column.name: pandas.Series(list(map(column.value, hits)), dtype=column.kind)
+            for column in available
+        }
+    )

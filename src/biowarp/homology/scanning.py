@@ -1,0 +1,134 @@
+"""What a device must do for a search, and the terms that all devices share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Int32s, Int64s
+from biowarp.compute.threads import Workers
+from biowarp.errors import InputError
+from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
+
+LARGEST_SCORE = 2_000_000_000
+
+_LENGTH_CLASSES_PER_DOUBLING = 4
+# Bounding saves about a third of a scan, and a rescored cell costs about ten scanned ones.
+_MOST_RESCORING_BY_CHANCE = 0.03
+
+
+class RankedTargets:
+    """The database from its longest sequence to its shortest, which is how devices scan it.
+
+    Neighbours then fill vector lanes evenly, and the slowest work starts first. A target's rank is
+    its position in this order.
+    """
+
+    def __init__(self, sequences: SequenceSet) -> None:
+        self.sequences = sequences
+        self.order: Int32s = np.argsort(-sequences.lengths, kind="stable").astype(np.int32)
+        self.lengths: Int64s = sequences.lengths[self.order]
+        shortest, longest = int(self.lengths[-1]), int(self.lengths[0])
+        steps = int(np.log2((longest + 1) / shortest) * _LENGTH_CLASSES_PER_DOUBLING) + 2
+        self.length_edges: Int64s = np.unique(
+            np.geomspace(shortest, longest + 1, steps).round().astype(np.int64)
+        )
+        self.length_classes: Bytes = (
+            np.searchsorted(self.length_edges, self.lengths, side="right") - 1
+        ).astype(np.uint8)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def ranks(self) -> Int64s:
+        """Each target's rank, in input order."""
+        return np.argsort(self.order)
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How the number that a scan gives for a pair relates to the pair's score.
+
+    A number of `ceiling` or more says nothing: the scan may have overflowed. Below it,
+    score <= number <= max(score + slack, least).
+    """
+
+    slack: int
+    ceiling: int
+    least: int = 0
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """The scores below which a pair is certainly no hit."""
+
+    scores: Int32s  # by query and length class
+    chance_share: float = 1.0  # of unrelated pairs, how many reach them
+    decay: float = 0.0  # lambda: chance scores thin out as exp(-decay x score)
+
+    def favour(self, bounding: Precision) -> bool:
+        """Whether a bounding scan would leave so few pairs to rescore that it beats an exact one."""
+        usual_cutoff = float(np.median(self.scores))
+        if usual_cutoff <= bounding.least:
+            return False
+        leniency = bounding.slack / 2 + max(usual_cutoff - bounding.ceiling, 0)
+        return bool(
+            np.log(max(self.chance_share, 1e-300)) + self.decay * leniency
+            < np.log(_MOST_RESCORING_BY_CHANCE)
+        )
+
+
+class Matches(NamedTuple):
+    """Pairs with their exact scores, in any order."""
+
+    queries: Int32s
+    targets: Int32s  # positions in the input
+    scores: Int32s
+
+
+class BatchLimits(NamedTuple):
+    """A batch of queries is as large as these allow, and holds at least one."""
+
+    residues: int
+    queries: int
+
+
+class Scanner(Protocol):
+    """A database laid out for one device. Its methods may be called from several threads."""
+
+    def describe(self) -> str: ...
+
+    def batch_limits(self, chance_share: float) -> BatchLimits:
+        """For a search in which this share of all pairs comes back, at the least."""
+
+    def find_matches(
+        self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
+    ) -> Matches:
+        """Every pair that reaches its cutoff, and perhaps a few that do not."""
+
+    def fill_scores(
+        self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
+    ) -> None:
+        """Write every pair's score to scores[query, position of the target in the input]."""
+
+
+def refuse_overflow(scores: Int32s) -> None:
+    """The widest arithmetic has 32 bits, and gives more than LARGEST_SCORE if they are too few."""
+    if scores.max(initial=0) > LARGEST_SCORE:
+        raise InputError(
+            f"a pair scores above {LARGEST_SCORE:,}, the limit; use a matrix with smaller numbers"
+        )
+
+
+def spans(offsets: Int64s, size: int, most_items: int | None = None) -> Iterator[tuple[int, int]]:
+    """Cut items laid end to end into runs of at most `size` units, but of one item at least."""
+    start, count = 0, len(offsets) - 1
+    while start < count:
+        stop = int(np.searchsorted(offsets, offsets[start] + size, side="right")) - 1
+        stop = max(min(stop, start + (most_items or count)), start + 1)
+        yield start, stop
+        start = stop
