@@ -165,9 +165,11 @@ class _Tally:
             if gigacells > 100 * seconds
             else f"{gigacells / seconds:.3g}"
         )
+        queries, cut = (
+            counted(count, "query", "queries") for count in (self.queries, self.truncated)
+        )
         return (
-            f"{counted(self.queries, 'query', 'queries')} against {counted(len(targets), 'target')} "
-            f"on {results.placement.device} in {seconds:.1f} s ({rate} GCUPS): "
-            f"{counted(self.hits, 'hit')}, "
-            f"{counted(self.truncated, 'query', 'queries')} cut short by --max-hits"
+            f"{queries} against {counted(len(targets), 'target')} on {results.placement.device} "
+            f"in {seconds:.1f} s ({rate} GCUPS): {counted(self.hits, 'hit')}, "
+            f"{cut} cut short by --max-hits"
         )

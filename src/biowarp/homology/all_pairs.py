@@ -39,7 +39,7 @@ def _allocate(rows: int, columns: int) -> Int32s:
     needed, granted = 4 * rows * columns, granted_memory()
     if needed > granted:
         raise MemoryLimitError(
-            f"a score matrix of {rows:,} x {columns:,} needs {needed / 2**30:.1f} GiB, but this job "
-            f"has {granted / 2**30:.1f} GiB; give Database.score_matrix part of the queries at a time"
+            f"a score matrix of {rows:,} x {columns:,} needs {needed / 2**30:.1f} GiB, but this "
+            f"job has {granted / 2**30:.1f} GiB; score part of the queries at a time"
         )
     return np.empty((rows, columns), np.int32)

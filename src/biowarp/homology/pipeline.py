@@ -174,7 +174,8 @@ def _statistics_with_notice(scoring: Scoring) -> Statistics | None:
     if statistics is None:
         warnings.warn(
             f"{scheme} has no valid statistics, since chance scores grow with length. Hits are "
-            "ranked by score, the E-value cutoff does not apply, and E-values and bit scores are nan",
+            "ranked by score, the E-value cutoff does not apply, and E-values and bit scores "
+            "are nan",
             BiowarpWarning,
             stacklevel=2,
         )

@@ -21,7 +21,7 @@ class Placement:
     def __init__(
         self, source: SequenceSource, device: str, threads: int | None, query_residues: int = 0
     ) -> None:
-        """`query_residues` tells of work to come, so that a GPU can start while `source` is read."""
+        """`query_residues` tells of work to come, so a GPU can start while `source` is read."""
         self._request = devices.checked_device(device)
         self.threads = devices.checked_threads(threads)
         self._scanner: Scanner | None = None

@@ -1,5 +1,6 @@
 """What a device must do for a search, and the terms that all devices share."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +17,6 @@ from biowarp.sequences.sequence_set import SequenceSet
 LARGEST_SCORE = 2_000_000_000
 
 _LENGTH_CLASSES_PER_DOUBLING = 4
-# Bounding saves about a third of a scan, and a rescored cell costs about ten scanned ones.
-_MOST_RESCORING_BY_CHANCE = 0.03
 
 
 class RankedTargets:
@@ -53,13 +52,12 @@ class RankedTargets:
 class Precision:
     """How the number that a scan gives for a pair relates to the pair's score.
 
-    A number of `ceiling` or more says nothing: the scan may have overflowed. Below it,
-    score <= number <= max(score + slack, least).
+    A number of `ceiling` or more says nothing: the scan may have overflowed. Below it, an exact
+    scan gives the score. A bounding scan gives the score or more, and never less than `margin`.
     """
 
-    slack: int
     ceiling: int
-    least: int = 0
+    margin: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,15 +68,14 @@ class Cutoffs:
     chance_share: float = 1.0  # of unrelated pairs, how many reach them
     decay: float = 0.0  # lambda: chance scores thin out as exp(-decay x score)
 
-    def favour(self, bounding: Precision) -> bool:
-        """Whether a bounding scan would leave so few pairs to rescore that it beats an exact one."""
+    def favour(self, bounding: Precision, largest_chance_share: float) -> bool:
+        """Whether a bounding scan should leave so few pairs that it beats an exact one."""
         usual_cutoff = float(np.median(self.scores))
-        if usual_cutoff <= bounding.least:
-            return False
-        leniency = bounding.slack / 2 + max(usual_cutoff - bounding.ceiling, 0)
-        return bool(
-            np.log(max(self.chance_share, 1e-300)) + self.decay * leniency
-            < np.log(_MOST_RESCORING_BY_CHANCE)
+        # Whatever overflows passes too, however high the cutoff.
+        overflow_discount = math.exp(-self.decay * max(usual_cutoff - bounding.ceiling, 0))
+        return (
+            usual_cutoff > bounding.margin
+            and self.chance_share <= largest_chance_share * overflow_discount
         )
 
 

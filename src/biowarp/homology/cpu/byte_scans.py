@@ -43,7 +43,7 @@ def exact_scan(scoring: Scoring) -> ByteScan:
     table = _padded(np.clip(scoring.matrix, -127, 127), padding=-127)
     tables = np.concatenate([table, table]).astype(np.int8)
     return ByteScan(
-        Precision(slack=0, ceiling=127 if clamped else 255),
+        Precision(ceiling=127 if clamped else 255),
         scan_kernels.scan_exactly,
         np.int8,
         (tables, min(first_gap, 127), min(scoring.gap_extend, 127)),
@@ -56,7 +56,7 @@ def bounding_scan(scoring: Scoring) -> ByteScan | None:
     extend = scoring.gap_extend
     band = max(_BAND_SLANT // max(extend, 1), 4)
     lowest, highest = min(int(scoring.matrix.min()), 0), max(int(scoring.matrix.max()), 0)
-    bias = max(scoring.gap_open, -lowest)  # keeps every subtraction above zero
+    bias = -lowest  # keeps every match above zero
     # A cell in row r and column c is stored as score + bias + (r + c + 2) x extend. Only a cell
     # that scores this much can make its diagonal neighbour wrap around.
     ceiling = 256 - highest - bias - (band + TILE + 2) * extend
@@ -67,9 +67,11 @@ def bounding_scan(scoring: Scoring) -> ByteScan | None:
     tables = np.concatenate([table, table - TILE * extend]).astype(np.uint8)
     # The floor enters a tile at (TILE - 1) x extend, so that it is still zero in the last column.
     floors = aligned_empty((band + TILE) * LANES, np.uint8)
-    floors[:] = np.repeat(bias + (np.arange(band + TILE) + TILE + 1) * extend, LANES)
+    floors[:] = np.repeat(
+        bias + scoring.gap_open + (np.arange(band + TILE) + TILE + 1) * extend, LANES
+    )
     return ByteScan(
-        Precision(slack=(2 * TILE - 2) * extend, ceiling=ceiling, least=margin),
+        Precision(ceiling, margin),
         scan_kernels.scan_for_bounds,
         np.uint8,
         (tables, scoring.gap_open, floors),

@@ -1,6 +1,6 @@
 """Exact scores and alignments of one query with chosen targets, in lanes as wide as they need."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -70,9 +70,11 @@ def align_pairs(
         row[: summaries[:, -1].sum()].tobytes().translate(_ROW_TEXT).decode() for row in rows
     )
     alignments, start = [], 0
-    for *numbers, length in summaries.tolist():
+    for summary in cast(list[list[Any]], summaries.tolist()):
+        *fields, length = summary
         end = start + length
-        alignments.append(Alignment(*numbers, query_rows[start:end], target_rows[start:end]))  # type: ignore[call-arg]
+        fields += query_rows[start:end], target_rows[start:end]
+        alignments.append(Alignment(*fields))
         start = end
     return alignments
 

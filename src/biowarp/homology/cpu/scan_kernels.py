@@ -4,7 +4,12 @@ A block holds LANES targets column by column: residue j of every target, then re
 down the query covers a tile of TILE columns, whose state stays in registers; only the last column
 goes to memory. In the recurrences h is a cell's best score, and e and f its best that ends in a
 gap along the target and along the query.
+
+No gap is opened from e, which keeps the chain of dependent instructions along a row short. That
+loses no score: two adjacent gaps cost the same in either order, and e can still follow f.
 """
+
+import os
 
 from biowarp.compute.arrays import Bytes, Int8s, Int32s, Int64s
 from biowarp.compute.jit import INSTRUCTION_SET, helper, kernel
@@ -23,11 +28,10 @@ from biowarp.compute.vectors import (
     subtract_saturated,
 )
 from biowarp.sequences import alphabet
-import os
 
 LANES = VECTOR_BYTES
 TILE = int(
-    os.environ.get("TILE", 8 if INSTRUCTION_SET.registers >= 32 else 5)
+    os.environ.get("TILE", 8 if INSTRUCTION_SET.registers >= 32 else 6)
 )  # a column takes two registers
 PADDING = alphabet.SIZE
 """The code that fills a lane after its target's end. It must not score above zero."""
@@ -104,9 +108,9 @@ def scan_exactly(
                 for column in range(TILE):
                     match = add_saturated(diagonal[column], load(profile, scores + column * LANES))
                     diagonal[column] = h
-                    h = maximum(maximum(match, f[column]), e)
-                    best = maximum(best, h)
-                    opened = subtract_saturated(h, opening)
+                    without_e = maximum(match, f[column])
+                    h, best = maximum(without_e, e), maximum(best, without_e)
+                    opened = subtract_saturated(without_e, opening)
                     e = maximum(subtract_saturated(e, extension), opened)
                     f[column] = maximum(subtract_saturated(f[column], extension), opened)
                 store(edge, at, h)
@@ -129,48 +133,53 @@ def scan_for_bounds(
 ) -> None:
     """Write a number for each target that, plus a margin, is at least its score.
 
-    A cell is stored as score + bias + (row + column) x extend, with the column counted within the
-    tile and the row within a band. In that slanted frame extending a gap changes nothing, so a
-    cell takes six operations instead of nine. The floor at zero and the running maximum are applied
-    once a tile row, to e, which has then seen every cell of the row. Each errs upward only.
+    This takes four operations a cell instead of nine; docs/architecture.md derives it.
 
-    floors[r] is a vector of e's floor on entering row r of a band, and floors[r + TILE] the same
-    score on leaving it. `tables` include the frame's step from the diagonal neighbour. Adds wrap
-    around, but only after `results` has recorded a number that the caller treats as an overflow.
+    - A cell is stored as score + bias + (row + column) x extend, with the column counted within
+      the tile and the row within a band. In this slanted frame, extending a gap changes nothing.
+    - A gap may turn corners. So e and f merge into `peak`, the largest match above and to the left.
+    - Two columns share one peak.
+    - The floor at zero and the running maximum are applied to the peak, once a tile row.
+
+    floors[r] is a vector of the lowest peak on entering row r of a band, and floors[r + TILE] is
+    the same score on leaving it. `tables` include the frame's step from the diagonal neighbour.
+    Adds wrap around, but only after `results` has a number that the caller takes for an overflow.
     """
     band = len(floors) // LANES - TILE
     zero, opening = splat(edge, 0), splat(edge, gap_open)
     band_slant = subtract(load(floors, band * LANES), load(floors, 0))
-    top = subtract(load(floors, (band - 1) * LANES), band_slant)
-    diagonal, f = registers(edge, TILE), registers(edge, TILE)
+    top = subtract(subtract(load(floors, (band - 1) * LANES), band_slant), opening)
+    diagonal, peaks_above = registers(edge, TILE), registers(edge, TILE)
     for block in range(len(block_starts) - 1):
         for first_row in range(0, len(query), band):
             for row in range(first_row, min(first_row + band, len(query))):
-                store(edge, 2 * row * LANES, load(floors, (row - first_row) * LANES))
+                left = subtract(load(floors, (row - first_row) * LANES), opening)
+                store(edge, 2 * row * LANES, left)
                 store(edge, (2 * row + 1) * LANES, zero)
         best = zero
         for tile in range(block_starts[block], block_starts[block + 1], TILE * LANES):
             _fill_profile(profile, tables, letters, blocks, tile)
             for column in range(TILE):
-                diagonal[column], f[column] = top, zero
+                diagonal[column], peaks_above[column] = top, zero
             for first_row in range(0, len(query), band):
                 rows = query[first_row : first_row + band]
                 for row in range(len(rows)):
                     scores, at = rows[row] * PROFILE_ROW, 2 * (first_row + row) * LANES
                     h = load(edge, at)
-                    e = add(load(edge, at + LANES), load(floors, row * LANES))
-                    for column in range(TILE):
-                        match = add(diagonal[column], load(profile, scores + column * LANES))
-                        diagonal[column] = h
-                        h = maximum(maximum(match, f[column]), e)
-                        opened = subtract(h, opening)
-                        e = maximum(e, opened)
-                        f[column] = maximum(f[column], opened)
-                    above_floor = subtract_saturated(e, load(floors, (row + TILE) * LANES))
+                    peak = add(load(edge, at + LANES), load(floors, row * LANES))
+                    for column in range(0, TILE, 2):
+                        first = add(diagonal[column], load(profile, scores))
+                        second = add(diagonal[column + 1], load(profile, scores + LANES))
+                        peak = maximum(peak, maximum(maximum(first, second), peaks_above[column]))
+                        gapped = subtract(peak, opening)
+                        diagonal[column], diagonal[column + 1] = h, maximum(first, gapped)
+                        h, peaks_above[column] = maximum(second, gapped), peak
+                        scores += 2 * LANES
+                    above_floor = subtract_saturated(peak, load(floors, (row + TILE) * LANES))
                     best = maximum(best, above_floor)
                     store(edge, at, h)
                     store(edge, at + LANES, above_floor)
                 for column in range(TILE):
                     diagonal[column] = subtract(diagonal[column], band_slant)
-                    f[column] = subtract(f[column], band_slant)
+                    peaks_above[column] = subtract(peaks_above[column], band_slant)
         store(results, block * LANES, best)

@@ -48,7 +48,7 @@ __device__ __forceinline__ Pair multiply_add(Pair a, Pair factor, Pair b) {
   return result;
 }
 
-// b must not be negative.
+// One of the two may be negative.
 __device__ __forceinline__ Pair max2(Pair a, Pair b) {
 #if GENERATION >= 90
   return __vmaxs2(a, b);
@@ -91,7 +91,7 @@ struct Cost {
       : negated(GENERATION >= 90 ? twice(-cost & 0xffff) : twice(cost) | SIGNS) {}
 };
 
-// max(a - cost, b), where neither a nor b is negative.
+// max(a - cost, b), where a is not negative, and either a - cost or b is not.
 __device__ __forceinline__ Pair charge_max(Pair a, Cost cost, Pair b) {
 #if GENERATION >= 90
   return __viaddmax_s16x2(a, cost.negated, b);

@@ -7,18 +7,22 @@ struct Match {
   int query, rank, score;
 };
 
-// Lists the pairs whose number reaches lowest[query][length class]. `count` starts at zero and ends
-// as the number of such pairs, even if only `capacity` of them fit. The grid's y is the query.
+// Lists the pairs whose number reaches lowest[query][length class]. The grid's y is the query.
+// totals, zeroed, gets their count and their cells, even if only `capacity` of them fit.
 extern "C" __global__ void collect(const int* __restrict__ numbers, int targets,
                                    const unsigned char* __restrict__ length_classes,
-                                   const int* __restrict__ lowest, int classes, Match* matches,
-                                   int capacity, int* count) {
+                                   const int* __restrict__ lowest, int classes,
+                                   const long long* __restrict__ query_offsets,
+                                   const long long* __restrict__ chunk_starts, Match* matches,
+                                   int capacity, unsigned long long* totals) {
   const int query = blockIdx.y, rank = blockIdx.x * blockDim.x + threadIdx.x;
   if (rank >= targets) return;
   const int number = numbers[(long long)query * targets + rank];
   if (number < lowest[query * classes + length_classes[rank]]) return;
-  const int slot = atomicAdd(count, 1);
+  const long long slot = atomicAdd(totals, 1ull);
   if (slot < capacity) matches[slot] = {query, rank, number};
+  const long long columns = (chunk_starts[rank / 2 + 1] - chunk_starts[rank / 2]) * CHUNK;
+  atomicAdd(totals + 1, columns * (query_offsets[query + 1] - query_offsets[query]));
 }
 
 // A warp is a systolic array: each lane holds ROWS residues of the target, and runs one query

@@ -11,10 +11,11 @@
 //   TWINS = 1: one row, against two targets. This costs one more add, and suits a lone query.
 //
 // BOUNDS = 0 finds exact scores below 2047. BOUNDS = 1 finds a number that, plus a margin, is at
-// least the score. It stores a cell as score + (row + column) x extend, with the row counted within
-// the lane and the column within the chunk. In that slanted frame extending a gap changes nothing.
-// The floor at zero and the running maximum are applied once a chunk, to e, which has then seen
-// every cell of its row. Each errs upward only, by at most (CHUNK - 1) x extend.
+// least the score, in three instructions a register instead of 5.5; docs/architecture.md derives it.
+//   - A cell is stored as score + (row + column) x extend, with the row counted within the lane and
+//     the column within the chunk. In this slanted frame, extending a gap changes nothing.
+//   - A gap may turn corners. So e and f both become the peak: the largest match above and left.
+//   - The floor at zero and the running maximum are applied to the peak, once a chunk.
 //
 // Compiled with GENERATION, ROWS (a multiple of 8), THREADS, TWINS and BOUNDS defined.
 #include "layout.cuh"
@@ -26,8 +27,8 @@ constexpr int LOADS = ROWS / ROWS_PER_LOAD;
 constexpr int NONE = -1;
 
 struct Gaps {
-  int open, extend;                // exact scans get them clamped so that their sum is below 2048
-  Pair slant[ROWS + 2 * CHUNK];    // k x extend, twice
+  int open, extend;               // their sum is below 2048
+  Pair floors[ROWS + 2 * CHUNK];  // open + k x extend, twice
 };
 
 // What one half of one lane's registers works on.
@@ -124,7 +125,9 @@ scan(const Strip* __restrict__ strips, int width, const unsigned short* __restri
   // The row above counts only within a query. Above a query's first row lies the floor.
   const Pair inherits = (low.continues ? LOW_ONE : 0) | (high.continues ? HIGH_ONE : 0);
   const Pair inherited = (low.continues ? 0xffffu : 0) | (high.continues ? 0xffff0000u : 0);
-  const Pair h_shift = ((gaps.slant[ROWS] | SIGNS) & inherited) | (gaps.slant[CHUNK - 2] & ~inherited);
+  const int slant = BOUNDS ? gaps.extend : 0;
+  const Pair lane_slant = twice(ROWS * slant), chunk_slant = twice(CHUNK * slant);
+  const Pair h_shift = ((lane_slant | SIGNS) & inherited) | (twice((CHUNK - 2) * slant) & ~inherited);
   const Cost opening(gaps.open), extension(gaps.extend);
   const Pair first_gap = twice(gaps.open + gaps.extend);
 
@@ -165,14 +168,14 @@ scan(const Strip* __restrict__ strips, int width, const unsigned short* __restri
       Pair matched[ROWS];
       match(profile + lane, letters, column, corner, h, matched);
       corner = multiply_add(edge.h[column], inherits, h_shift);
-      Pair f = excess(edge.f[column], inherits, gaps.slant[ROWS]);
+      Pair f = excess(edge.f[column], inherits, lane_slant);
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
-        h[row] = max3(matched[row], e[row], f);
         if (BOUNDS) {
-          e[row] = charge_max(h[row], opening, e[row]);
-          f = charge_max(h[row], opening, f);
+          e[row] = f = max3(matched[row], e[row], f);
+          h[row] = charge_max(f, opening, matched[row]);
         } else {
+          h[row] = max3(matched[row], e[row], f);
           e[row] = extend_or_open(e[row], extension, h[row], first_gap);
           f = extend_or_open(f, extension, h[row], first_gap);
           if (row % 2) best = max3(best, h[row], h[row - 1]);
@@ -189,12 +192,12 @@ scan(const Strip* __restrict__ strips, int width, const unsigned short* __restri
       Pair above_floor[ROWS];
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
-        above_floor[row] = excess(e[row], ONES, gaps.slant[row + 2 * CHUNK - 1]);
-        e[row] = multiply_add(above_floor[row], keep, gaps.slant[row + CHUNK - 1]);
+        above_floor[row] = excess(e[row], ONES, gaps.floors[row + 2 * CHUNK - 1]);
+        e[row] = multiply_add(above_floor[row], keep, gaps.floors[row + CHUNK - 1]);
         if (row % 2) best = max3(best, above_floor[row], above_floor[row - 1]);
-        h[row] = subtract(h[row], gaps.slant[CHUNK]);
+        h[row] = subtract(h[row], chunk_slant);
       }
-      corner = subtract(corner, gaps.slant[CHUNK]);
+      corner = subtract(corner, chunk_slant);
     }
     if (ends) {
       if (place.target != NONE) {

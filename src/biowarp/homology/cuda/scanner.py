@@ -11,11 +11,11 @@ from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
 from biowarp.compute.threads import Workers
 from biowarp.errors import MemoryLimitError
 from biowarp.homology.cuda import layout, variants
-from biowarp.homology.cuda.layout import CHUNK_BYTES, LETTERS, WARP
+from biowarp.homology.cuda.layout import CHUNK_BYTES, WARP
 from biowarp.homology.cuda.packing import Workload, pack
+from biowarp.homology.cuda.rescoring import ResidentTargets, Survivors
 from biowarp.homology.cuda.variants import ScanScheme
 from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets, spans
-from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
@@ -27,11 +27,10 @@ _BATCH_RESIDUES = 1 << 17
 _BATCH_QUERIES = 2048
 _BATCH_PAIRS = 1 << 26  # numbers held on the GPU
 _BATCH_RETURNED_PAIRS = 1 << 23
-_FIRST_MATCH_CAPACITY = 1 << 18
-_BLOCK_THREADS = 256  # of the kernels in rescore.cu
-_RESCORE_BLOCKS_PER_MULTIPROCESSOR = 4
-_RESCORE_BORDER_BYTES = 1 << 28
 _SPARE_BYTES = 512 << 20  # for a batch's numbers and its rescoring
+# A rescored cell costs about ten scanned ones, so the bound pays only if it leaves a few percent.
+_LARGEST_CHANCE_SHARE_TO_BOUND = 0.001
+_LARGEST_SHARE_TO_RESCORE = 0.15  # past this, a second, exact scan is faster
 
 
 class CudaScanner:
@@ -54,12 +53,11 @@ class CudaScanner:
             self._border_bytes = _BORDER_BYTES_PER_CHUNK * max(
                 int(starts[last]) - start for _, last, start in self._slabs
             )
-            self._chunk_starts = upload(starts)
-            self._length_classes = upload(targets.length_classes)
-            self._chunks = cupy.empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
+            chunks = cupy.empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
             for first, last in spans(starts, _LAYOUT_CHUNKS):
-                part = self._chunks[starts[first] * CHUNK_BYTES : starts[last] * CHUNK_BYTES]
+                part = chunks[starts[first] * CHUNK_BYTES : starts[last] * CHUNK_BYTES]
                 part.set(layout.lay_out(targets, starts, first, last, workers))
+            self._resident = ResidentTargets(chunks, upload(starts), upload(targets.length_classes))
 
     def describe(self) -> str:
         return self._gpu.describe()
@@ -75,14 +73,17 @@ class CudaScanner:
     def find_matches(
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
     ) -> Matches:
-        scheme = variants.bounding_scheme(scoring, self._rows)
-        if scheme is None or not cutoffs.favour(scheme.precision):
-            scheme = variants.exact_scheme(scoring, self._rows)
-        ceiling, margin = scheme.precision.ceiling, scheme.precision.least
-        lowest = np.maximum(np.minimum(cutoffs.scores, ceiling) - margin, 0).astype(np.int32)
+        bounding = variants.bounding_scheme(scoring, self._rows)
+        cells = len(queries.residues) * len(self._targets.sequences.residues)
         with self._turn, self._gpu.active():
-            numbers = self._scan(queries, scheme, lowest.min(axis=1))
-            return self._rescore(queries, scoring, numbers, lowest, 0 if scheme.bounds else ceiling)
+            if bounding and cutoffs.favour(bounding.precision, _LARGEST_CHANCE_SHARE_TO_BOUND):
+                survivors = self._survivors(queries, bounding, cutoffs)
+                if survivors.cells <= _LARGEST_SHARE_TO_RESCORE * cells:
+                    return self._matches(survivors.exact(scoring, 0))
+                del survivors  # frees its numbers for the next scan
+            exact = variants.exact_scheme(scoring, self._rows)
+            survivors = self._survivors(queries, exact, cutoffs)
+            return self._matches(survivors.exact(scoring, exact.precision.ceiling))
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
@@ -92,7 +93,8 @@ class CudaScanner:
         overflow = np.full((len(queries), len(self._targets.length_edges) - 1), ceiling, np.int32)
         with self._turn, self._gpu.active():
             numbers = self._scan(queries, scheme, np.ones(len(queries), np.int32))
-            rescored = self._rescore(queries, scoring, numbers, overflow, ceiling)
+            overflowed = Survivors(self._gpu, self._resident, queries, numbers, overflow)
+            rescored = self._matches(overflowed.exact(scoring, ceiling))
             by_rank = numbers.get()
         by_rank.take(self._targets.ranks, axis=1, out=scores, mode="clip")
         scores[rescored.queries, rescored.targets] = rescored.scores
@@ -107,13 +109,13 @@ class CudaScanner:
         free = self._gpu.free_memory()
         if needed > free:
             raise MemoryLimitError(
-                f"this database needs {needed / 2**30:.1f} GiB on {self._gpu.describe()}, which has "
-                f"{free / 2**30:.1f} GiB free; use --device cpu or split the database"
+                f"this database needs {needed / 2**30:.1f} GiB on {self._gpu.describe()}, which "
+                f"has {free / 2**30:.1f} GiB free; use --device cpu or split the database"
             )
         return min((free - needed) // 4, _MOST_BORDER_BYTES)
 
     def _scan(self, queries: SequenceSet, scheme: ScanScheme, lowest: Int32s) -> DeviceArray:
-        """The kernel's numbers by query and rank; zero where they are below the query's `lowest`."""
+        """The kernel's numbers by query and rank; zero where below the query's `lowest`."""
         packing = pack(queries, lowest, self._rows, self._workload)
         definitions = variants.scan_definitions(
             self._generation, self._rows, twins=packing.twins, bounds=scheme.bounds
@@ -128,7 +130,7 @@ class CudaScanner:
         numbers = cupy.zeros((len(queries), count), np.int32)
         counters = cupy.zeros((len(self._slabs), len(packing.widths), 1), np.int32)
         lanes = [0, *itertools.accumulate(packing.widths)]
-        joined = [*packing.strips["continues"][lanes[:-1]].any(axis=1).tolist(), False]
+        joined = [bool(packing.strips["continues"][lane].any()) for lane in lanes[:-1]] + [False]
         border = cupy.empty(self._border_bytes if any(joined) else 1, np.uint8)
         for slab, (first, last, first_chunk) in enumerate(self._slabs):
             for tile, width in enumerate(packing.widths):
@@ -139,8 +141,8 @@ class CudaScanner:
                     width,
                     matrix,
                     scheme.gaps,
-                    self._chunks[first_chunk * CHUNK_BYTES :],
-                    self._chunk_starts[first:],
+                    self._resident.chunks[first_chunk * CHUNK_BYTES :],
+                    self._resident.chunk_starts[first:],
                     min(2 * last, count) - 2 * first,
                     counters[slab, tile],
                     border,
@@ -151,65 +153,12 @@ class CudaScanner:
                 )
         return numbers
 
-    def _rescore(
-        self,
-        queries: SequenceSet,
-        scoring: Scoring,
-        numbers: DeviceArray,
-        lowest: Int32s,
-        least_inexact: int,
-    ) -> Matches:
-        """The pairs whose number reaches `lowest`, by query and length class, with exact scores."""
-        module = self._gpu.module(variants.RESCORE_SOURCE, {})
-        matches = self._collect(Kernel(module, "collect"), numbers, lowest)
-        if len(matches):
-            matrix = np.full((LETTERS, LETTERS), -1, np.int32)
-            matrix[: alphabet.SIZE, : alphabet.SIZE] = scoring.matrix
-            longest = int(queries.lengths.max())
-            warps = _BLOCK_THREADS // WARP
-            blocks = min(
-                -(-len(matches) // warps),
-                _RESCORE_BLOCKS_PER_MULTIPROCESSOR * self._gpu.multiprocessors,
-                max(_RESCORE_BORDER_BYTES // (8 * longest * warps), 1),
-            )
-            Kernel(module, "rescore").launch(
-                (blocks,),
-                _BLOCK_THREADS,
-                matches,
-                len(matches),
-                least_inexact,
-                cupy.zeros(1, np.int32),
-                upload(matrix),
-                scoring.gap_open + scoring.gap_extend,
-                scoring.gap_extend,
-                upload(queries.residues),
-                upload(queries.offsets),
-                self._chunks,
-                self._chunk_starts,
-                cupy.empty((blocks * warps, longest, 2), np.int32),
-                np.int64(longest),
-            )
-        query_indexes, ranks, scores = matches.get().T.copy()
-        return Matches(query_indexes, self._targets.order[ranks], scores)
+    def _survivors(self, queries: SequenceSet, scheme: ScanScheme, cutoffs: Cutoffs) -> Survivors:
+        ceiling, margin = scheme.precision.ceiling, scheme.precision.margin
+        lowest = np.maximum(np.minimum(cutoffs.scores, ceiling) - margin, 0).astype(np.int32)
+        numbers = self._scan(queries, scheme, lowest.min(axis=1))
+        return Survivors(self._gpu, self._resident, queries, numbers, lowest)
 
-    def _collect(self, collect: Kernel, numbers: DeviceArray, lowest: Int32s) -> DeviceArray:
-        query_count, target_count = numbers.shape
-        capacity, lowest_on_device = _FIRST_MATCH_CAPACITY, upload(lowest)
-        while True:
-            matches, count = cupy.empty((capacity, 3), np.int32), cupy.zeros(1, np.int32)
-            collect.launch(
-                (-(-target_count // _BLOCK_THREADS), query_count),
-                _BLOCK_THREADS,
-                numbers,
-                target_count,
-                self._length_classes,
-                lowest_on_device,
-                lowest.shape[1],
-                matches,
-                capacity,
-                count,
-            )
-            found = int(count.get()[0])
-            if found <= capacity:
-                return matches[:found]
-            capacity = found
+    def _matches(self, rescored: Int32s) -> Matches:
+        queries, ranks, scores = rescored
+        return Matches(queries, self._targets.order[ranks], scores)

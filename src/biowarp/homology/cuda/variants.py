@@ -53,7 +53,7 @@ def builds(generation: int, shared_memory: int) -> Iterator[tuple[Path, dict[str
 
 @dataclass(frozen=True)
 class ScanScheme:
-    """The kernel's numbers are `precision.least` lower than those that `precision` describes."""
+    """The kernel's numbers are `precision.margin` lower than those that `precision` describes."""
 
     bounds: bool
     precision: Precision
@@ -67,9 +67,9 @@ def exact_scheme(scoring: Scoring, rows: int) -> ScanScheme:
     extend = min(scoring.gap_extend, ceiling)
     return ScanScheme(
         bounds=False,
-        precision=Precision(slack=0, ceiling=ceiling),
+        precision=Precision(ceiling),
         matrix=_half_floats(scoring.matrix),
-        gaps=_gaps(min(scoring.gap_open, ceiling - extend), extend, slant=0, rows=rows),
+        gaps=_gaps(min(scoring.gap_open, ceiling - extend), extend, rows),
     )
 
 
@@ -83,9 +83,9 @@ def bounding_scheme(scoring: Scoring, rows: int) -> ScanScheme | None:
         return None
     return ScanScheme(
         bounds=True,
-        precision=Precision(slack=(2 * CHUNK - 2) * extend, ceiling=ceiling, least=margin),
+        precision=Precision(ceiling, margin),
         matrix=_half_floats(scoring.matrix + 2 * extend),
-        gaps=_gaps(scoring.gap_open, extend, slant=extend, rows=rows),
+        gaps=_gaps(scoring.gap_open, extend, rows),
     )
 
 
@@ -96,7 +96,8 @@ def _half_floats(scores: NDArray[np.int32]) -> NDArray[np.uint16]:
     return table
 
 
-def _gaps(gap_open: int, gap_extend: int, slant: int, rows: int) -> NDArray[Any]:
-    steps = rows + 2 * CHUNK
-    fields = [("open", np.int32), ("extend", np.int32), ("slant", np.uint32, steps)]
-    return np.array([(gap_open, gap_extend, np.arange(steps) * slant * 0x10001)], np.dtype(fields))
+def _gaps(gap_open: int, gap_extend: int, rows: int) -> NDArray[Any]:
+    """scan.cu's Gaps."""
+    floors = np.minimum(gap_open + np.arange(rows + 2 * CHUNK) * gap_extend, _EXACT_BELOW) * 0x10001
+    fields = [("open", "i4"), ("extend", "i4"), ("floors", "u4", len(floors))]
+    return np.array([(gap_open, gap_extend, floors)], np.dtype(fields))

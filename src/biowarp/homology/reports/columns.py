@@ -35,7 +35,7 @@ def format_evalue(evalue: float) -> str:
 
 
 def _query_coverage(hit: Any) -> int:
-    percent = 100 * (hit.alignment.query_end - hit.alignment.query_start) / hit.query_length
+    percent: float = 100 * (hit.alignment.query_end - hit.alignment.query_start) / hit.query_length
     return math.floor(percent + 0.5 if percent < 99 else percent)  # as in BLAST, 100 means all
 
 

@@ -1,0 +1,96 @@
+"""The pairs that a scan leaves: listing them, and scoring them exactly. Both stay on the GPU."""
+
+from typing import NamedTuple
+
+import cupy
+import numpy as np
+
+from biowarp.compute.arrays import Int32s
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.homology.cuda.layout import LETTERS, WARP
+from biowarp.homology.cuda.variants import RESCORE_SOURCE
+from biowarp.sequences import alphabet
+from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
+
+_FIRST_CAPACITY = 1 << 18
+_THREADS = 256
+_BLOCKS_PER_MULTIPROCESSOR = 4
+_BORDER_BYTES = 1 << 28
+
+
+class ResidentTargets(NamedTuple):
+    chunks: DeviceArray
+    chunk_starts: DeviceArray
+    length_classes: DeviceArray
+
+
+class Survivors:
+    """The pairs whose number reaches `lowest`, which is by query and length class."""
+
+    def __init__(
+        self,
+        gpu: Gpu,
+        targets: ResidentTargets,
+        queries: SequenceSet,
+        numbers: DeviceArray,
+        lowest: Int32s,
+    ) -> None:
+        self._gpu, self._targets, self._queries, self._numbers = gpu, targets, queries, numbers
+        self._module = gpu.module(RESCORE_SOURCE, {})
+        self._query_offsets, self._lowest = upload(queries.offsets), upload(lowest)
+        self._matches, self._count, self.cells = self._collect(_FIRST_CAPACITY)
+
+    def exact(self, scoring: Scoring, least_inexact: int) -> Int32s:
+        """Rows of queries, ranks and scores. Numbers below `least_inexact` are scores already."""
+        if self._count == 0:
+            return np.empty((3, 0), np.int32)
+        if self._count > len(self._matches):
+            self._matches, _, _ = self._collect(self._count)
+        matrix = np.full((LETTERS, LETTERS), -1, np.int32)
+        matrix[: alphabet.SIZE, : alphabet.SIZE] = scoring.matrix
+        longest, warps = int(self._queries.lengths.max()), _THREADS // WARP
+        blocks = min(
+            -(-self._count // warps),
+            _BLOCKS_PER_MULTIPROCESSOR * self._gpu.multiprocessors,
+            max(_BORDER_BYTES // (8 * longest * warps), 1),
+        )
+        Kernel(self._module, "rescore").launch(
+            (blocks,),
+            _THREADS,
+            self._matches,
+            self._count,
+            least_inexact,
+            cupy.zeros(1, np.int32),
+            upload(matrix),
+            scoring.gap_open + scoring.gap_extend,
+            scoring.gap_extend,
+            upload(self._queries.residues),
+            self._query_offsets,
+            self._targets.chunks,
+            self._targets.chunk_starts,
+            cupy.empty((blocks * warps, longest, 2), np.int32),
+            np.int64(longest),
+        )
+        columns: Int32s = self._matches[: self._count].get().T.copy()
+        return columns
+
+    def _collect(self, capacity: int) -> tuple[DeviceArray, int, int]:
+        query_count, target_count = self._numbers.shape
+        matches, totals = cupy.empty((capacity, 3), np.int32), cupy.zeros(2, np.uint64)
+        Kernel(self._module, "collect").launch(
+            (-(-target_count // _THREADS), query_count),
+            _THREADS,
+            self._numbers,
+            target_count,
+            self._targets.length_classes,
+            self._lowest,
+            self._lowest.shape[1],
+            self._query_offsets,
+            self._targets.chunk_starts,
+            matches,
+            capacity,
+            totals,
+        )
+        count, cells = totals.get().tolist()
+        return matches, count, cells

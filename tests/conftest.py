@@ -1,0 +1,47 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from biowarp.compute.devices import gpus
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def require_gpu():
+    if not gpus()[0].usable:
+        pytest.skip(f"needs a GPU: {gpus()[0].problem}")
+
+
+def _device(name, monkeypatch):
+    if name == "cpu":
+        return name
+    require_gpu()
+    monkeypatch.setenv("BIOWARP_CUDA_LEVEL", name.removeprefix("cuda").removeprefix("-"))
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda", "cuda-ampere", "cuda-turing"])
+def device(request, monkeypatch):
+    """The CPU, and a GPU as itself and as each older generation."""
+    return _device(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cuda", "cuda-ampere", "cuda-turing"])
+def gpu(request, monkeypatch):
+    return _device(request.param, monkeypatch)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "biowarp", *map(str, arguments)]
+
+
+def biowarp_cli(*arguments, code=0, **options):
+    """Run the command as a user would, and check its exit code."""
+    done = subprocess.run(
+        command(*arguments), capture_output=True, encoding="utf-8", timeout=300, **options
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
