@@ -132,7 +132,7 @@ def iter_search(
     **options: Unpack[SearchOptions],
 ) -> Iterator[QueryHits]:
     """As `search`, but yield each query's hits in turn, in memory that does not grow."""
-    return start_search(queries, targets, checked_settings(**options), device, threads)
+    return iter(start_search(queries, targets, checked_settings(**options), device, threads))
 
 
 def score_matrix(

@@ -38,8 +38,8 @@ class _Reported(NamedTuple):
     truncated: bool
 
 
-class Search(Iterator[QueryHits]):
-    """Yields each query's hits in input order. Its memory does not grow with the queries."""
+class Search:
+    """Yields each query's hits in input order, once. Its memory does not grow with the queries."""
 
     def __init__(self, queries: QueryStream, placement: Placement, settings: Settings) -> None:
         if settings.mode == "auto":
@@ -50,15 +50,12 @@ class Search(Iterator[QueryHits]):
         self._chance_share = (
             min(settings.evalue / len(self._database), 1.0) if self.statistics else 1.0
         )
-        self._results = self._run(queries)
+        self._queries = queries
 
-    def __next__(self) -> QueryHits:
-        return next(self._results)
-
-    def _run(self, queries: QueryStream) -> Iterator[QueryHits]:
+    def __iter__(self) -> Iterator[QueryHits]:
         # A batch's thread mostly waits, for the workers or for the GPU.
         with Workers(self.placement.threads) as workers, Workers(BATCHES_IN_FLIGHT) as waiters:
-            batches = queries.batches(self.placement, self._chance_share, workers)
+            batches = self._queries.batches(self.placement, self._chance_share, workers)
             scan = functools.partial(self._scan, workers=workers)
             found = itertools.chain.from_iterable(waiters.map(scan, batches, ahead=waiters.threads))
             if not self.settings.alignments:

@@ -27,13 +27,20 @@ class Batch(NamedTuple):
     scanner: Scanner
 
 
+def _protein_blocks(source: SequenceSource, settings: Settings) -> Iterator[SequenceSet]:
+    label = describe(source)
+    for block in iter_sequence_blocks(source, role="query"):
+        if settings.mode == "auto":
+            object_to(find_nucleotides(block), label)
+        yield block
+
+
 class QueryStream:
     """Reads its first block at once, so that bad queries fail before a large database is read."""
 
     def __init__(self, source: SequenceSource, settings: Settings) -> None:
-        self._label = describe(source)
         self._settings = settings
-        self._rest = map(self._checked, iter_sequence_blocks(source, role="query"))
+        self._rest = _protein_blocks(source, settings)
         self._first = list(itertools.islice(self._rest, 1))
         self._has_warned_of_masking = False
 
@@ -52,11 +59,6 @@ class QueryStream:
                 given = block.slice(start, stop)
                 yield Batch(index + start, given, self._masked(given), scanner)
             index += len(block)
-
-    def _checked(self, block: SequenceSet) -> SequenceSet:
-        if self._settings.mode == "auto":
-            object_to(find_nucleotides(block), self._label)
-        return block
 
     def _masked(self, given: SequenceSet) -> SequenceSet:
         if self._settings.mask == "none":

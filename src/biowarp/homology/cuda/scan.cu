@@ -132,6 +132,11 @@ scan(const Strip* __restrict__ strips, int width, const unsigned short* __restri
   const Pair first_gap = twice(gaps.open + gaps.extend);
 
   Pair h[ROWS] = {}, e[ROWS] = {}, corner = 0, best = 0;
+  if (BOUNDS) {
+    // Below its floor, a peak would make h a negative integer, which as a half float is a NaN.
+#pragma unroll
+    for (int row = 0; row < ROWS; row++) e[row] = gaps.floors[row + CHUNK - 1];
+  }
   Edge edge = {};
   Place place = {NONE, 0};
   Letters letters = {};

@@ -16,7 +16,7 @@ from biowarp.sequences.scoring import Scoring
 
 SCAN_SOURCE = Path(__file__).with_name("scan.cu")
 RESCORE_SOURCE = Path(__file__).with_name("rescore.cu")
-SCAN_THREADS = 512
+SCAN_THREADS = 384  # one block a multiprocessor; with more threads, registers spill
 
 _ROW_CHOICES = (32, 24, 16)
 _EXACT_BELOW = 2048  # the range in which half floats count in ones

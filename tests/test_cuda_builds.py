@@ -1,0 +1,62 @@
+"""What can be checked of the CUDA code with no GPU: every build compiles, and queries pack whole."""
+
+import importlib.util
+import os
+
+import numpy as np
+import pytest
+import reference
+
+from biowarp.compute import nvrtc
+from biowarp.errors import DeviceError
+from biowarp.homology.cuda import packing, variants
+from biowarp.homology.cuda.layout import SEPARATOR
+from biowarp.sequences.sources import read_sequences
+
+needs_nvrtc = pytest.mark.skipif(
+    not importlib.util.find_spec("cupy") and not os.environ.get("BIOWARP_REQUIRE_NVRTC"),
+    reason="needs the cuda12 or cuda13 extra",
+)
+
+
+@needs_nvrtc
+@pytest.mark.parametrize(
+    ("capability", "kilobytes"), [(75, 64), (80, 163), (89, 99), (90, 227), (100, 227), (120, 99)]
+)
+def test_every_kernel_compiles(capability, kilobytes, tmp_path, monkeypatch):
+    from biowarp.compute.cuda import generation_of
+
+    monkeypatch.setenv("BIOWARP_CACHE_DIR", str(tmp_path))
+    builds = list(variants.builds(generation_of(capability), kilobytes << 10))
+    assert {source for source, _ in builds} == set(variants.SCAN_SOURCE.parent.glob("*.cu"))
+    for source, definitions in builds:
+        cubin = nvrtc.compile_cubin(source, capability, definitions)
+        assert cubin.startswith(b"\x7fELF")
+        assert source.stem.encode() in cubin
+
+
+@needs_nvrtc
+def test_a_gpu_newer_than_the_compiler_is_explained():
+    with pytest.raises(DeviceError, match="sm_990; a newer GPU may need a newer CUDA"):
+        nvrtc.compile_cubin(variants.RESCORE_SOURCE, 990, {})
+
+
+@pytest.mark.parametrize("chunks", [10, 10**8])
+@pytest.mark.parametrize(
+    "lengths", [[1], [144], [5000], [33, 32], [5000, 20], [700, 31, 64, 650, 1025]]
+)
+def test_packing_holds_each_query_once_and_in_one_piece(lengths, chunks):
+    random = np.random.default_rng(len(lengths))
+    queries = read_sequences([reference.protein(random, length) for length in lengths])
+    workload = packing.Workload(chunks, longest_chunks=10, warps=1000)
+    packed = packing.pack(queries, np.zeros(len(lengths), np.int32), 32, workload)
+    assert set(packed.widths) <= {1, 2, 4, 8, 16, 32}
+    assert sum(packed.widths) == len(packed.strips)
+    strips = packed.strips.T.ravel()
+    for query, length in enumerate(lengths):
+        [places] = np.nonzero((strips["query"] == query) & (strips["lowest"] == 0))
+        assert (np.diff(places) == 1).all()
+        assert strips["continues"][places].tolist() == [0] + [1] * (len(places) - 1)
+        rows = strips["rows"][places].ravel()
+        np.testing.assert_array_equal(rows[:length], queries.codes(query))
+        assert (rows[length:] == SEPARATOR).all()

@@ -1,0 +1,84 @@
+"""Every vector width. A process compiles for one instruction set, so each gets its own."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import biowarp_cli
+from test_cli import EVERY_COLUMN, search
+
+from biowarp.compute import instruction_sets
+
+TESTS = Path(__file__).parent
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 processor")
+
+
+@pytest.mark.parametrize("chosen", instruction_sets.X86_SETS, ids=lambda chosen: chosen.name)
+def test_each_set_equals_the_reference_and_writes_the_same_bytes(chosen):
+    if chosen not in instruction_sets.runnable():
+        pytest.skip(f"this processor lacks {chosen.name}")
+    environment = os.environ | {"BIOWARP_SIMD": chosen.name}
+    options = "--outfmt", EVERY_COLUMN, "--evalue", "1", "--device", "cpu"
+    held = search(*options, env=environment)
+    assert f"on cpu ({chosen.name}," in held.stderr
+    assert held.stdout == search(*options).stdout
+    if chosen is not instruction_sets.current():  # which this very run tests
+        files = [TESTS / "test_scores.py", TESTS / "test_alignments.py"]
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "-qx", "-k", "not cuda", *files],
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "present", "absent"),
+    [
+        (
+            "neon",
+            [r"tbl\s+v\d+\.16b, \{ v\d+\.16b, v\d+\.16b \}", r"umax\s.*16b", r"sqadd\s.*8h"],
+            "%",
+        ),
+        ("avx512vbmi", ["vpermb.*zmm", "vpmaxub.*zmm", "vpaddsw.*zmm"], "disguised"),
+        ("avx512", ["vpshufb.*zmm", "vpmaxub.*zmm", "vpaddsw.*zmm"], "vperm(i2|t2)?b"),
+    ],
+    ids=["neon", "avx512vbmi", "avx512"],
+)
+def test_cross_compiling_gives_the_instructions_meant(name, present, absent, tmp_path):
+    assembly = subprocess.check_output(
+        [sys.executable, TESTS / "cross_compile.py", name],
+        env=os.environ | {"BIOWARP_CACHE_DIR": str(tmp_path)},
+        text=True,
+    )
+    assert [pattern for pattern in present if not re.search(pattern, assembly)] == []
+    assert not re.search(absent, assembly)
+
+
+@on_x86
+@pytest.mark.parametrize(
+    ("processor", "features", "expected"),
+    [
+        ("znver4", "", "avx512vbmi"),
+        ("icelake-server", "", "avx512vbmi"),
+        ("skylake-avx512", "", "avx512"),
+        ("icelake-server", "-avx512f", "avx2"),
+        ("haswell", "", "avx2"),
+        ("sandybridge", "", "sse4.1"),
+        ("core2", "", "generic"),
+    ],
+)
+def test_the_set_follows_the_compilers_target(processor, features, expected, monkeypatch):
+    target = "x86_64-unknown-linux-gnu", processor, features
+    monkeypatch.setattr(instruction_sets, "compiler_target", lambda: target)
+    assert instruction_sets._probe().name == expected
+
+
+def test_a_set_that_cannot_run_is_refused():
+    done = biowarp_cli("devices", code=1, env=os.environ | {"BIOWARP_SIMD": "mmx"})
+    assert "BIOWARP_SIMD=mmx cannot be used here" in done.stderr
