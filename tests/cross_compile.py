@@ -38,8 +38,10 @@ def kernel_sources(chosen):
     scoring, letters, offsets = load_scoring(), np.zeros(1, np.uint8), np.zeros(1, np.int64)
     calls = []
     for scan in (byte_scans.exact_scan(scoring), byte_scans.bounding_scan(scoring)):
-        scratch = [np.zeros(1, scan.lane_type)] * 3
-        calls.append((scan.kernel, (letters, letters, letters, offsets, *scan.constants, *scratch)))
+        scratch = [np.zeros(shape, scan.lane_type) for shape in (1, 1, (1, 1))]
+        calls.append(
+            (scan.kernel, (letters, offsets, letters, letters, offsets, *scan.constants, *scratch))
+        )
     for lane_type in (np.int16, np.int32):
         profile, numbers = pairs._striped_profile(lane_type, letters, scoring), np.int32([0])
         arguments = profile, letters, offsets, numbers, 12, 1, 100, profile, numbers

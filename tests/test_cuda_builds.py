@@ -1,4 +1,4 @@
-"""What can be checked of the CUDA code with no GPU: every build compiles, and queries pack whole."""
+"""What needs no GPU: every build compiles, and queries pack whole."""
 
 import importlib.util
 import os

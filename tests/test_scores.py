@@ -90,11 +90,8 @@ def bounds(placement, queries, scoring):
 
         if (scan := bounding_scan(scoring)) is None:
             return None
-        everything = slice(0, len(ranks))
-        numbers = [
-            scanner._blocks.scan(scan, queries.codes(i), everything) for i in range(len(queries))
-        ]
-        return np.array(numbers)[:, ranks], scan.precision.ceiling
+        numbers = scanner._blocks.scan(scan, queries, slice(0, len(ranks)))
+        return numbers[:, ranks], scan.precision.ceiling
     from biowarp.homology.cuda.variants import bounding_scheme
 
     if (scheme := bounding_scheme(scoring, scanner._rows)) is None:
@@ -143,11 +140,11 @@ def test_a_bound_is_never_below_the_score(device, scheme, batch):
 
 def test_a_bound_holds_at_every_offset_of_a_perfect_match(device):
     """The bound is tightest for a match without gaps, at some place in each tile and band."""
-    word = "WCHYMFPNDWKCHEYW"
+    word = "WCHYMFWPWDKCHEYW"
     queries = ["X" * before + word + "X" * (before % 3) for before in range(70)]
     targets = ["X" * before + word[:length] for before in range(17) for length in range(4, 17)]
-    numbers, _ = bounds(Placement(targets, device, threads=1), queries, load_scoring())
-    excess = numbers - reference.score_matrix(queries, targets, load_scoring())
+    numbers, ceiling = bounds(Placement(targets, device, threads=1), queries, load_scoring())
+    excess = (numbers - reference.score_matrix(queries, targets, load_scoring()))[numbers < ceiling]
     assert excess.min() == 0
     assert excess.max() <= 24
 

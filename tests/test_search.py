@@ -38,6 +38,10 @@ def family():
     return queries, targets, reference.score_matrix(queries, targets, load_scoring())
 
 
+def query_records():
+    return SeqIO.parse(StringIO(QUERIES.read_text()), "fasta")
+
+
 def expected_hits(family, cutoff):
     queries, targets, scores = family
     lengths = np.array([len(target) for target in targets])
@@ -207,7 +211,7 @@ def test_a_little_dna_among_proteins_is_a_warning():
 
 
 def test_every_kind_of_source_gives_the_same_hits():
-    records = list(SeqIO.parse(StringIO(QUERIES.read_text()), "fasta"))
+    records = list(query_records())
     pairs = [(record.id, str(record.seq)) for record in records]
     database = biowarp.Database(PROTEINS)
     expected = list(biowarp.search(QUERIES, PROTEINS))
@@ -265,14 +269,12 @@ def test_tables_without_alignments_or_hits():
 
 
 def test_all_against_all(device):
-    proteins = [str(record.seq) for record in SeqIO.parse(StringIO(QUERIES.read_text()), "fasta")]
+    proteins = [str(record.seq) for record in query_records()]
     expected = reference.score_matrix(proteins, proteins, load_scoring())
     database = biowarp.Database(QUERIES, device=device)
     np.testing.assert_array_equal(biowarp.score_matrix(iter(proteins), device=device), expected)
     np.testing.assert_array_equal(database.score_matrix(), expected)
-    assert database.ids() == [
-        record.id for record in SeqIO.parse(StringIO(QUERIES.read_text()), "fasta")
-    ]
+    assert database.ids() == [record.id for record in query_records()]
     assert database.score_matrix([]).shape == (0, 3)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s, aligned_empty, offsets_of
+from biowarp.compute.arrays import Int32s, Int64s, aligned_empty, offsets_of
 from biowarp.compute.threads import Workers
 from biowarp.homology.cpu import scan_kernels
 from biowarp.homology.cpu.byte_scans import ByteScan
@@ -25,7 +25,7 @@ class Blocks:
     def __init__(
         self, database: SequenceSet, order: Int32s, workers: Workers | None = None
     ) -> None:
-        self.order = order
+        self._count = len(order)
         lengths = database.lengths[order]
         self._loners = _count_loners(lengths)
         self._loner_starts = offsets_of(lengths[: self._loners])
@@ -51,18 +51,21 @@ class Blocks:
         """Cut the places into runs that each cost about as much as `columns` residues in blocks."""
         loners = spans(self._loner_starts, columns // _PAIR_CELL_COST)
         return [slice(*run) for run in loners] + [
-            slice(self._loners + first * LANES, min(self._loners + last * LANES, len(self.order)))
+            slice(self._loners + first * LANES, min(self._loners + last * LANES, self._count))
             for first, last in spans(self._starts, columns)
         ]
 
-    def scan(self, scan: ByteScan, query: Bytes, part: slice) -> Int32s:
-        """The scan's number for one of `parts`, or for all. What it cannot take has overflowed."""
-        numbers = np.full(part.stop - part.start, scan.precision.ceiling, np.int32)
+    def scan(self, scan: ByteScan, queries: SequenceSet, part: slice) -> Int32s:
+        """The scan's numbers by query and place. A pair that it cannot take has overflowed.
+
+        `part` is one of `parts`, or all places.
+        """
+        numbers = np.full((len(queries), part.stop - part.start), scan.precision.ceiling, np.int32)
         start = max(part.start, self._loners)
-        if start < part.stop and len(query) <= _LONGEST_BLOCK_QUERY:
+        if start < part.stop and len(queries.residues) <= _LONGEST_BLOCK_QUERY:
             first, last = (start - self._loners) // LANES, -(-(part.stop - self._loners) // LANES)
-            scanned = scan.run(query, self._letters, self._starts[first : last + 1])
-            numbers[start - part.start :] = scanned[: part.stop - start]
+            scanned = scan.run(queries, self._letters, self._starts[first : last + 1])
+            numbers[:, start - part.start :] = scanned[:, : part.stop - start]
         return numbers
 
 

@@ -14,6 +14,7 @@ from biowarp.homology.cpu.scan_kernels import LANES, PROFILE_SIZE, TILE
 from biowarp.homology.scanning import Precision
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
 
 _BAND_SLANT = 32  # of a byte's range, spent on the rows of a band
 
@@ -24,16 +25,25 @@ class ByteScan:
     kernel: Callable[..., None]
     lane_type: type[np.integer[Any]]
     constants: tuple[object, ...]
-    result_offset: int
+    zero: int  # where the kernel's results start
 
-    def run(self, query: Bytes, blocks: Bytes, block_starts: Int64s) -> Int32s:
-        """A number for each lane of these blocks, to be read as `precision` says."""
-        profile = aligned_empty(PROFILE_SIZE, self.lane_type)
-        edge = aligned_empty(2 * len(query) * LANES, self.lane_type)
-        results = np.empty((len(block_starts) - 1) * LANES, self.lane_type)
-        letters = np.flatnonzero(np.bincount(query)).astype(np.uint8)
-        self.kernel(query, letters, blocks, block_starts, *self.constants, profile, edge, results)
-        return results.astype(np.int32) + np.int32(self.result_offset)
+    def run(self, queries: SequenceSet, blocks: Bytes, block_starts: Int64s) -> Int32s:
+        """A number for each query and each lane of these blocks, to be read as `precision` says."""
+        letters = np.flatnonzero(np.bincount(queries.residues)).astype(np.uint8)
+        lanes = (len(block_starts) - 1) * LANES
+        results = np.full((len(queries), lanes), self.zero, self.lane_type)
+        self.kernel(
+            queries.residues,
+            queries.offsets,
+            letters,
+            blocks,
+            block_starts,
+            *self.constants,
+            aligned_empty(PROFILE_SIZE, self.lane_type),
+            aligned_empty(2 * len(queries.residues) * LANES, self.lane_type),
+            results,
+        )
+        return results.astype(np.int32) + np.int32(self.precision.margin - self.zero)
 
 
 def exact_scan(scoring: Scoring) -> ByteScan:
@@ -47,7 +57,7 @@ def exact_scan(scoring: Scoring) -> ByteScan:
         scan_kernels.scan_exactly,
         np.int8,
         (tables, min(first_gap, 127), min(scoring.gap_extend, 127)),
-        -scan_kernels.EXACT_ZERO,
+        zero=scan_kernels.EXACT_ZERO,
     )
 
 
@@ -75,7 +85,7 @@ def bounding_scan(scoring: Scoring) -> ByteScan | None:
         scan_kernels.scan_for_bounds,
         np.uint8,
         (tables, scoring.gap_open, floors),
-        margin,
+        zero=0,
     )
 
 

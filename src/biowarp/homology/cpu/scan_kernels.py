@@ -1,21 +1,25 @@
-"""One query against many targets, one target in each byte lane (Rognes 2011).
+"""Queries against many targets, one target in each byte lane (Rognes 2011).
 
 A block holds LANES targets column by column: residue j of every target, then residue j + 1. A pass
 down the query covers a tile of TILE columns, whose state stays in registers; only the last column
-goes to memory. In the recurrences h is a cell's best score, and e and f its best that ends in a
+goes to memory, as the `edge`: two vectors for each query row. Several queries, laid end to end,
+share the cost of looking up a tile's scores. `results` is by query and lane.
+
+In the recurrences h is a cell's best score, and e and f its best that ends in a
 gap along the target and along the query.
 
 No gap is opened from e, which keeps the chain of dependent instructions along a row short. That
 loses no score: two adjacent gaps cost the same in either order, and e can still follow f.
 """
 
-import os
+import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int8s, Int32s, Int64s
 from biowarp.compute.jit import INSTRUCTION_SET, helper, kernel
 from biowarp.compute.vectors import (
     TABLE_SIZE,
     VECTOR_BYTES,
+    Vector,
     add,
     add_saturated,
     load,
@@ -30,9 +34,7 @@ from biowarp.compute.vectors import (
 from biowarp.sequences import alphabet
 
 LANES = VECTOR_BYTES
-TILE = int(
-    os.environ.get("TILE", 8 if INSTRUCTION_SET.registers >= 32 else 6)
-)  # a column takes two registers
+TILE = 8 if INSTRUCTION_SET.registers >= 32 else 6  # as many columns as the registers hold
 PADDING = alphabet.SIZE
 """The code that fills a lane after its target's end. It must not score above zero."""
 
@@ -74,9 +76,34 @@ def _fill_profile(
             store(profile, letter * PROFILE_ROW + column * LANES, scores)
 
 
+@helper
+def _exact_pass(
+    query: Bytes, first_gap: int, next_gap: int, profile: Int8s, edge: Int8s, best: Vector
+) -> Vector:
+    opening, extension = splat(edge, first_gap), splat(edge, next_gap)
+    diagonal, f = registers(edge, TILE), registers(edge, TILE)
+    for column in range(TILE):
+        diagonal[column] = f[column] = splat(edge, EXACT_ZERO)
+    for row in range(len(query)):
+        scores, at = query[row] * PROFILE_ROW, 2 * row * LANES
+        h, e = load(edge, at), load(edge, at + LANES)
+        for column in range(TILE):
+            match = add_saturated(diagonal[column], load(profile, scores + column * LANES))
+            diagonal[column] = h
+            without_e = maximum(match, f[column])
+            h, best = maximum(without_e, e), maximum(best, without_e)
+            opened = subtract_saturated(without_e, opening)
+            e = maximum(subtract_saturated(e, extension), opened)
+            f[column] = maximum(subtract_saturated(f[column], extension), opened)
+        store(edge, at, h)
+        store(edge, at + LANES, e)
+    return best
+
+
 @kernel
 def scan_exactly(
-    query: Bytes,
+    queries: Bytes,
+    offsets: Int64s,
     letters: Bytes,
     blocks: Bytes,
     block_starts: Int64s,
@@ -87,40 +114,72 @@ def scan_exactly(
     edge: Int8s,
     results: Int8s,
 ) -> None:
-    """Write each target's score + EXACT_ZERO, saturated. `edge` holds two vectors a query row."""
-    zero, opening, extension = (
-        splat(edge, EXACT_ZERO),
-        splat(edge, first_gap),
-        splat(edge, next_gap),
-    )
-    diagonal, f = registers(edge, TILE), registers(edge, TILE)
+    """Raise `results`, which start at EXACT_ZERO, by each pair's score, with saturation."""
     for block in range(len(block_starts) - 1):
-        for row in range(2 * len(query)):
-            store(edge, row * LANES, zero)
-        best = zero
+        for row in range(2 * len(queries)):
+            store(edge, row * LANES, splat(edge, EXACT_ZERO))
         for tile in range(block_starts[block], block_starts[block + 1], TILE * LANES):
             _fill_profile(profile, tables, letters, blocks, tile)
-            for column in range(TILE):
-                diagonal[column] = f[column] = zero
-            for row in range(len(query)):
-                scores, at = query[row] * PROFILE_ROW, 2 * row * LANES
-                h, e = load(edge, at), load(edge, at + LANES)
-                for column in range(TILE):
-                    match = add_saturated(diagonal[column], load(profile, scores + column * LANES))
-                    diagonal[column] = h
-                    without_e = maximum(match, f[column])
-                    h, best = maximum(without_e, e), maximum(best, without_e)
-                    opened = subtract_saturated(without_e, opening)
-                    e = maximum(subtract_saturated(e, extension), opened)
-                    f[column] = maximum(subtract_saturated(f[column], extension), opened)
-                store(edge, at, h)
-                store(edge, at + LANES, e)
-        store(results, block * LANES, best)
+            for query in range(len(offsets) - 1):
+                rows = queries[offsets[query] : offsets[query + 1]]
+                own_edge = edge[2 * offsets[query] * LANES :]
+                at = query * results.shape[1] + block * LANES
+                best = _exact_pass(rows, first_gap, next_gap, profile, own_edge, load(results, at))
+                store(results, at, best)
+
+
+@helper
+def _bounding_pass(
+    query: Bytes, gap_open: int, floors: Bytes, profile: Bytes, edge: Bytes, best: Vector
+) -> Vector:
+    """Four operations a cell instead of nine; docs/architecture.md derives them.
+
+    - A cell is stored as score + bias + (row + column) x extend, with the column counted within
+      the tile and the row within a band. In this slanted frame, extending a gap changes nothing.
+    - A gap may turn corners. So e and f merge into `peak`, the largest match above and to the left.
+    - Two columns share one peak.
+    - The floor at zero and the running maximum are applied to the peak, once a tile row.
+
+    floors[r] is a vector of the lowest peak on entering row r of a band, and floors[r + TILE] is
+    the same score on leaving it. The profile includes the frame's step from the diagonal neighbour.
+    Adds wrap around, but only after `best` has a number that the caller takes for an overflow.
+    """
+    band, opening = len(floors) // LANES - TILE, splat(edge, gap_open)
+    band_slant = subtract(load(floors, band * LANES), load(floors, 0))
+    top = subtract(subtract(load(floors, (band - 1) * LANES), band_slant), opening)
+    diagonal, peaks_above = registers(edge, TILE), registers(edge, TILE)
+    for column in range(TILE):
+        diagonal[column], peaks_above[column] = top, splat(edge, 0)
+    first_row = 0
+    while first_row < len(query):
+        for row in range(min(band, len(query) - first_row)):
+            scores = query[np.uint64(first_row + row)] * PROFILE_ROW  # unsigned: no wraparound test
+            at = 2 * (first_row + row) * LANES
+            h = load(edge, at)
+            peak = add(load(edge, at + LANES), load(floors, row * LANES))
+            for column in range(0, TILE, 2):
+                first = add(diagonal[column], load(profile, scores))
+                second = add(diagonal[column + 1], load(profile, scores + LANES))
+                peak = maximum(peak, maximum(maximum(first, second), peaks_above[column]))
+                gapped = subtract(peak, opening)
+                diagonal[column], diagonal[column + 1] = h, maximum(first, gapped)
+                h, peaks_above[column] = maximum(second, gapped), peak
+                scores += 2 * LANES
+            above_floor = subtract_saturated(peak, load(floors, (row + TILE) * LANES))
+            best = maximum(best, above_floor)
+            store(edge, at, h)
+            store(edge, at + LANES, above_floor)
+        for column in range(TILE):
+            diagonal[column] = subtract(diagonal[column], band_slant)
+            peaks_above[column] = subtract(peaks_above[column], band_slant)
+        first_row += band
+    return best
 
 
 @kernel
 def scan_for_bounds(
-    query: Bytes,
+    queries: Bytes,
+    offsets: Int64s,
     letters: Bytes,
     blocks: Bytes,
     block_starts: Int64s,
@@ -131,55 +190,21 @@ def scan_for_bounds(
     edge: Bytes,
     results: Bytes,
 ) -> None:
-    """Write a number for each target that, plus a margin, is at least its score.
-
-    This takes four operations a cell instead of nine; docs/architecture.md derives it.
-
-    - A cell is stored as score + bias + (row + column) x extend, with the column counted within
-      the tile and the row within a band. In this slanted frame, extending a gap changes nothing.
-    - A gap may turn corners. So e and f merge into `peak`, the largest match above and to the left.
-    - Two columns share one peak.
-    - The floor at zero and the running maximum are applied to the peak, once a tile row.
-
-    floors[r] is a vector of the lowest peak on entering row r of a band, and floors[r + TILE] is
-    the same score on leaving it. `tables` include the frame's step from the diagonal neighbour.
-    Adds wrap around, but only after `results` has a number that the caller takes for an overflow.
-    """
+    """Raise `results`, which start at zero, to at least each pair's score less a margin."""
     band = len(floors) // LANES - TILE
-    zero, opening = splat(edge, 0), splat(edge, gap_open)
-    band_slant = subtract(load(floors, band * LANES), load(floors, 0))
-    top = subtract(subtract(load(floors, (band - 1) * LANES), band_slant), opening)
-    diagonal, peaks_above = registers(edge, TILE), registers(edge, TILE)
     for block in range(len(block_starts) - 1):
-        for first_row in range(0, len(query), band):
-            for row in range(first_row, min(first_row + band, len(query))):
-                left = subtract(load(floors, (row - first_row) * LANES), opening)
-                store(edge, 2 * row * LANES, left)
-                store(edge, (2 * row + 1) * LANES, zero)
-        best = zero
+        for query in range(len(offsets) - 1):
+            row_in_band = 0
+            for row in range(offsets[query], offsets[query + 1]):
+                zero = subtract(load(floors, row_in_band * LANES), splat(edge, gap_open))
+                store(edge, 2 * row * LANES, zero)
+                store(edge, (2 * row + 1) * LANES, splat(edge, 0))
+                row_in_band = row_in_band + 1 if row_in_band + 1 < band else 0
         for tile in range(block_starts[block], block_starts[block + 1], TILE * LANES):
             _fill_profile(profile, tables, letters, blocks, tile)
-            for column in range(TILE):
-                diagonal[column], peaks_above[column] = top, zero
-            for first_row in range(0, len(query), band):
-                rows = query[first_row : first_row + band]
-                for row in range(len(rows)):
-                    scores, at = rows[row] * PROFILE_ROW, 2 * (first_row + row) * LANES
-                    h = load(edge, at)
-                    peak = add(load(edge, at + LANES), load(floors, row * LANES))
-                    for column in range(0, TILE, 2):
-                        first = add(diagonal[column], load(profile, scores))
-                        second = add(diagonal[column + 1], load(profile, scores + LANES))
-                        peak = maximum(peak, maximum(maximum(first, second), peaks_above[column]))
-                        gapped = subtract(peak, opening)
-                        diagonal[column], diagonal[column + 1] = h, maximum(first, gapped)
-                        h, peaks_above[column] = maximum(second, gapped), peak
-                        scores += 2 * LANES
-                    above_floor = subtract_saturated(peak, load(floors, (row + TILE) * LANES))
-                    best = maximum(best, above_floor)
-                    store(edge, at, h)
-                    store(edge, at + LANES, above_floor)
-                for column in range(TILE):
-                    diagonal[column] = subtract(diagonal[column], band_slant)
-                    peaks_above[column] = subtract(peaks_above[column], band_slant)
-        store(results, block * LANES, best)
+            for query in range(len(offsets) - 1):
+                rows = queries[offsets[query] : offsets[query + 1]]
+                own_edge = edge[2 * offsets[query] * LANES :]
+                at = query * results.shape[1] + block * LANES
+                best = _bounding_pass(rows, gap_open, floors, profile, own_edge, load(results, at))
+                store(results, at, best)

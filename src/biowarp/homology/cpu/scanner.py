@@ -1,6 +1,8 @@
 """Search on the CPU: ever wider arithmetic on ever fewer targets, in tasks for threads."""
 
+import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +12,23 @@ from biowarp.compute.threads import Workers
 from biowarp.homology.cpu.blocks import Blocks
 from biowarp.homology.cpu.byte_scans import ByteScan, bounding_scan, exact_scan
 from biowarp.homology.cpu.pairs import score_pairs
-from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets
+from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets, spans
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
-_TASK_CELLS = 4_000_000_000  # under a tenth of a second
+_TASK_CELLS = 8_000_000_000  # a fifth of a second or less
+_TASK_ROWS = 2048  # of queries that are scanned together
 _SMALLEST_TASK_CELLS = 50_000_000
 _TASKS_PER_THREAD = 4
 _BATCH_PAIRS = 400_000  # bounds the memory of a batch in which every pair is a hit
 _BATCH_QUERIES = 256
 # The bound passes some twenty times as many chance pairs as the cutoff, and pays up to a fifth.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.01
+
+
+class _Task(NamedTuple):
+    queries: range
+    ranks: slice
 
 
 class CpuScanner:
@@ -49,19 +57,26 @@ class CpuScanner:
             first = bounding
         lowest = np.minimum(cutoffs.scores, first.precision.ceiling)
 
-        def search(task: tuple[int, slice]) -> Matches:
-            index, part = task
-            query = queries.codes(index)
-            numbers = self._blocks.scan(first, query, part)
-            passed = np.flatnonzero(numbers >= lowest[index][self._targets.length_classes[part]])
-            targets, scores = self._targets.order[part][passed], numbers[passed]
-            if first is not exact and len(targets):
-                survivors = Blocks(self._targets.sequences, targets)
-                scores = survivors.scan(exact, query, slice(0, len(targets)))
-            self._rescore_overflows(exact, query, targets, scores, scoring)
-            return Matches(np.full(len(targets), index, np.int32), targets, scores)
+        def search(task: _Task) -> list[Matches]:
+            group, part = task
+            numbers = self._blocks.scan(first, queries.slice(group.start, group.stop), part)
+            passing = (
+                numbers >= lowest[group.start : group.stop, self._targets.length_classes[part]]
+            )
+            found = []
+            for index, row, passed in zip(group, numbers, passing, strict=True):
+                targets, scores = self._targets.order[part][passed], row[passed]
+                if first is not exact and len(targets):
+                    survivors, query = (
+                        Blocks(self._targets.sequences, targets),
+                        queries.slice(index, index + 1),
+                    )
+                    [scores] = survivors.scan(exact, query, slice(0, len(targets)))
+                self._rescore_overflows(exact, queries.codes(index), targets, scores, scoring)
+                found.append(Matches(np.full(len(targets), index, np.int32), targets, scores))
+            return found
 
-        parts = workers.map(search, self._tasks(queries))
+        parts = itertools.chain.from_iterable(workers.map(search, self._tasks(queries)))
         return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
     def fill_scores(
@@ -69,22 +84,24 @@ class CpuScanner:
     ) -> None:
         exact = exact_scan(scoring)
 
-        def fill(task: tuple[int, slice]) -> None:
-            index, part = task
-            query, targets = queries.codes(index), self._targets.order[part]
-            numbers = self._blocks.scan(exact, query, part)
-            self._rescore_overflows(exact, query, targets, numbers, scoring)
-            scores[index, targets] = numbers
+        def fill(task: _Task) -> None:
+            group, part = task
+            targets = self._targets.order[part]
+            numbers = self._blocks.scan(exact, queries.slice(group.start, group.stop), part)
+            for index, row in zip(group, numbers, strict=True):
+                self._rescore_overflows(exact, queries.codes(index), targets, row, scoring)
+                scores[index, targets] = row
 
         workers.run(fill, self._tasks(queries))
 
-    def _tasks(self, queries: SequenceSet) -> Iterator[tuple[int, slice]]:
+    def _tasks(self, queries: SequenceSet) -> Iterator[_Task]:
         cells = len(queries.residues) * len(self._targets.sequences.residues)
         share = cells // (_TASKS_PER_THREAD * self._threads) if self._threads > 1 else cells
         task_cells = min(max(share, _SMALLEST_TASK_CELLS), _TASK_CELLS)
-        for index, length in enumerate(queries.lengths.tolist()):
-            for part in self._blocks.parts(task_cells // length):
-                yield index, part
+        for start, stop in spans(queries.offsets, _TASK_ROWS):
+            rows = int(queries.offsets[stop] - queries.offsets[start])
+            for part in self._blocks.parts(task_cells // rows):
+                yield _Task(range(start, stop), part)
 
     def _rescore_overflows(
         self, scan: ByteScan, query: Bytes, targets: Int32s, numbers: Int32s, scoring: Scoring
