@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Unpack
 
+import numpy as np
+
 from biowarp.compute.arrays import Int32s
 from biowarp.errors import OptionError
 from biowarp.files.input import is_standard_stream
@@ -44,7 +46,7 @@ class Database:
 
     def ids(self) -> list[str]:
         """The identifiers in input order, which is that of a score matrix's columns."""
-        return list(map(self._placement.targets.sequences.name, range(len(self))))
+        return [name for name, _ in self._placement.targets.sequences.labels(np.arange(len(self)))]
 
     def search(self, queries: SequenceSource, **options: Unpack[SearchOptions]) -> Hits:
         """`biowarp.search` against this database."""

@@ -131,8 +131,8 @@ class Search:
 
     def _query_hits(self, reported: _Reported, alignments: Iterable[Alignment | None]) -> QueryHits:
         queries, query = reported.batch.given, reported.query
-        name, index = queries.name(query), reported.batch.first_index + query
-        length = int(queries.lengths[query])
+        [(name, title)] = queries.labels(np.array([query]))
+        index, length = reported.batch.first_index + query, int(queries.lengths[query])
         if self.statistics is None:
             evalues = bit_scores = np.full(len(reported.scores), np.nan)
         else:
@@ -141,7 +141,7 @@ class Search:
         hits = tuple(
             Hit(
                 name,
-                database.name(target),
+                target_name,
                 score,
                 evalue,
                 bit_score,
@@ -149,10 +149,14 @@ class Search:
                 target,
                 length,
                 target_length,
-                database.title(target),
+                target_title,
                 alignment,
             )
-            for target, target_length, score, evalue, bit_score, alignment in zip(
+            for (
+                target_name,
+                target_title,
+            ), target, target_length, score, evalue, bit_score, alignment in zip(
+                database.labels(reported.targets),
                 reported.targets.tolist(),
                 database.lengths[reported.targets].tolist(),
                 reported.scores.tolist(),
@@ -162,7 +166,7 @@ class Search:
                 strict=True,
             )
         )
-        return QueryHits(name, queries.title(query), index, length, hits, reported.truncated)
+        return QueryHits(name, title, index, length, hits, reported.truncated)
 
 
 def _statistics_with_notice(scoring: Scoring) -> Statistics | None:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int64s
+from biowarp.compute.arrays import Bytes, Int64s, Integers
+from biowarp.files.encoding import decode
 from biowarp.sequences import alphabet
 
 
@@ -33,12 +34,23 @@ class SequenceSet:
 
     def title(self, index: int) -> str:
         """The whole header."""
-        return _decode_header(self._header(index).strip())
+        return self.labels(np.array([index]))[0][1]
 
     def name(self, index: int) -> str:
         """The header up to the first white space."""
-        words = self._header(index).split(maxsplit=1)
-        return _decode_header(words[0]) if words else "unnamed"
+        return self.labels(np.array([index]))[0][0]
+
+    def labels(self, indexes: Integers) -> list[tuple[str, str]]:
+        """Names with their titles. For many, this is several times faster than one by one."""
+        text, labels = self.headers.data, []
+        starts, stops = (self.header_offsets[at].tolist() for at in (indexes, indexes + 1))
+        for start, stop in zip(starts, stops, strict=True):
+            # Split as bytes, in which only ASCII counts as white space.
+            header = bytes(text[start:stop]).strip()
+            labels.append(
+                (decode(header.split(None, 1)[0]) if header else "unnamed", decode(header))
+            )
+        return labels
 
     def slice(self, start: int, stop: int) -> "SequenceSet":
         """Sequences start to stop, sharing this set's memory."""
@@ -50,13 +62,3 @@ class SequenceSet:
             self.headers[header_offsets[0] : header_offsets[-1]],
             header_offsets - header_offsets[0],
         )
-
-    def _header(self, index: int) -> bytes:
-        return self.headers[self.header_offsets[index] : self.header_offsets[index + 1]].tobytes()
-
-
-def _decode_header(raw: bytes) -> str:
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("latin-1")
