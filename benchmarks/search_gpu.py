@@ -72,13 +72,13 @@ def main() -> None:
         "search, one query a call": lambda: [search([query]) for query in queries],
         "score matrix, all queries in one call": lambda: database.score_matrix(queries),
     }
-    teracells = residues(queries) * database.residues / 1e12
+    teracells = residues(queries) * database.residue_count / 1e12
     rows = [("CUDASW++4.0 --dpx", f"{teracells / peer_scan:.2f}", "1.00")]
     for label, work in works.items():
         work()
         seconds = seconds_of(work, repeats)
         rows.append((label, f"{teracells / seconds:.2f}", f"{peer_scan / seconds:.2f}"))
-    print(f"{database.device}; {processor()}; {database.residues:,} residues\n")
+    print(f"{database.device}; {processor()}; {database.residue_count:,} residues\n")
     print_table(("scan and hit selection", "TCUPS", "ratio"), *rows)
     print()
     print_table(

@@ -71,7 +71,17 @@ def test_a_wrong_score_is_an_error_and_no_alignment():
 
 
 def test_spellings():
-    alignment = Alignment(2, 9, 0, 8, 4, 5, 2, "MKV--LAWC", "MRVGGLA-Y")
+    alignment = Alignment(
+        query_start=2,
+        query_end=9,
+        target_start=0,
+        target_end=8,
+        identities=4,
+        positives=5,
+        gap_openings=2,
+        query_row="MKV--LAWC",
+        target_row="MRVGGLA-Y",
+    )
     assert alignment.cigar == "3M2D2M1I1M"
     assert alignment.btop == "1KR1-G-G2W-CY"
     assert (alignment.length, alignment.gaps, alignment.mismatches) == (9, 3, 2)

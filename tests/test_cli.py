@@ -48,7 +48,7 @@ def long_search(tmp_path_factory):
 
 
 def test_a_known_pair_in_every_column(tmp_path):
-    """The values, but for the CIGAR, are those that blastp prints."""
+    """The values, but for the CIGAR and the record numbers, are those that blastp prints."""
     query = tmp_path / "query.fasta"
     query.write_text(">q first\nPPMKVLAWCHGYDEPNRSTFIQWCHYMF\n")
     target = tmp_path / "target.fasta"
@@ -59,6 +59,7 @@ def test_a_known_pair_in_every_column(tmp_path):
         **{"pident": "85.714", "length": "28", "mismatch": "1", "gapopen": "2", "gaps": "3"},
         **{"qstart": "3", "qend": "28", "sstart": "1", "send": "27", "qlen": "28", "slen": "29"},
         **{"evalue": "2.09e-18", "bitscore": "53.9", "score": "128", "qcovhsp": "93"},
+        **{"qcovs": "93", "qnum": "0", "snum": "0"},
         **{"nident": "24", "positive": "25", "ppos": "89.29"},
         **{"qseq": "MKVLAWCHGYDE--PNRSTFIQWCHYMF", "sseq": "MKILAWCHGYDEGGPNRSTFIQWC-YMF"},
         **{"btop": "2VI9-G-G10H-3", "cigar": "12M2D10M1I3M"},
@@ -128,8 +129,8 @@ def test_a_gpu_writes_the_same_bytes(gpu, outfmt):
 
 
 def test_the_closing_line(hits):
-    most = min(len(query.hits) for query in hits.queries)
-    longer = sum(len(query.hits) > most for query in hits.queries)
+    most = min(len(query.hits) for query in hits.by_query)
+    longer = sum(len(query.hits) > most for query in hits.by_query)
     done = search("--max-hits", most, "-t", "1")
     assert re.fullmatch(
         rf"biowarp: 3 queries against \d+ targets on cpu \(\S+, 1 thread\) in \S+ s \(\S+ GCUPS\): "
@@ -140,11 +141,21 @@ def test_the_closing_line(hits):
     assert search("--quiet").stderr == ""
 
 
-def test_without_statistics_the_default_table_gains_the_score():
+def test_masking_shows_in_the_report_and_the_closing_line(tmp_path):
+    path = fasta(tmp_path / "q.fasta", first="Q" * 30, fine=PEPTIDE, second="P" * 20)
+    done = biowarp_cli("search", path, path, "--outfmt", "0")
+    assert re.findall(r"after masking: (\d+)", done.stdout) == ["30", "20"]
+    assert done.stderr.endswith(", 2 all masked\n")
+
+
+def test_without_statistics_the_default_table_ends_in_the_score():
     done = search("--gap-open", "0", "--gap-extend", "1", "--max-hits", "1")
     rows = [line.split("\t") for line in done.stdout.splitlines()]
-    assert [row[10:12] for row in rows] == [["nan", "nan"]] * 3
-    assert all(int(row[12]) > 100 for row in rows)
+    scores = search("--gap-open=0", "--gap-extend=1", "--max-hits=1", "--outfmt=6 score bitscore")
+    expected = [line.split("\t") for line in scores.stdout.splitlines()]
+    assert [row[:9:-1] for row in rows] == expected
+    assert [row[1] for row in expected] == ["nan"] * 3
+    assert "raw score in place of the bit score" in done.stderr
     assert "warning: BLOSUM62 with gap costs 0/1 has no valid statistics" in done.stderr
 
 
@@ -189,6 +200,8 @@ def test_headers_come_out_as_utf8_in_any_locale(tmp_path):
         ([QUERIES, PROTEINS, "--outfmt", "6 qseqid staxid"], 2, "unknown column 'staxid'"),
         ([QUERIES, PROTEINS, "--evalue", "small"], 2, "--evalue"),
         ([QUERIES, "hits.tsv"], 2, "also an input"),
+        ([QUERIES, PROTEINS, "-outfmt=7"], 2, "BLAST's -outfmt, use --outfmt"),
+        ([QUERIES, PROTEINS, "--max-target-seqs", "5"], 2, "use --max-hits"),
         (["-", "-"], 2, "standard input"),
         ([QUERIES], 2, "TARGETS"),
     ],
@@ -268,6 +281,16 @@ def test_help_loads_no_compiler(arguments):
     assert "biowarp" in done.stdout
     assert "click" in done.stderr
     assert not re.search("numba|cupy|numpy", done.stderr)
+
+
+def test_the_command_and_the_functions_share_their_defaults():
+    from biowarp.cli.search import search as search_command
+    from biowarp.homology.settings import checked_settings
+
+    flags = search_command.make_context("search", ["queries", "targets"]).params
+    keywords = biowarp.search.__kwdefaults__
+    assert {name: flags.get(name, True) for name in keywords} == keywords
+    assert checked_settings.__kwdefaults__.items() <= keywords.items()
 
 
 def test_help_lists_every_column():

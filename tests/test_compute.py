@@ -103,11 +103,22 @@ def python(code, **environment):
     return subprocess.run(arguments, env=os.environ | environment, capture_output=True, text=True)
 
 
-def test_kernels_run_without_a_writable_cache(tmp_path):
+@pytest.mark.parametrize("spare_is_private", [True, False])
+def test_an_unwritable_cache_gives_way_to_a_private_temporary_one(tmp_path, spare_is_private):
     (tmp_path / "file").touch()
-    code = "from biowarp.sequences.sources import *; print(read_sequences(['MK-VL*']).text(0))"
-    done = python(code, BIOWARP_CACHE_DIR=str(tmp_path / "file" / "cache"))
-    assert (done.stdout, done.stderr) == ("MKVL\n", "")
+    spare = tmp_path / f"biowarp-cache-{os.getuid()}"
+    if not spare_is_private:
+        spare.mkdir()
+        spare.chmod(0o777)
+    code = (
+        "import logging; logging.basicConfig(level='INFO');"
+        "from biowarp.sequences.sources import *; print(read_sequences(['MK-VL*']).text(0))"
+    )
+    places = {"BIOWARP_CACHE_DIR": str(tmp_path / "file" / "cache"), "TMPDIR": str(tmp_path)}
+    first, second = python(code, **places), python(code, **places)
+    assert first.stdout == second.stdout == "MKVL\n"
+    assert "cannot write kernels" in first.stderr
+    assert ("compiling" not in second.stderr) == any(spare.iterdir()) == spare_is_private
 
 
 @pytest.mark.parametrize("index", ["-1", "len(array) - VECTOR_BYTES + 1"])

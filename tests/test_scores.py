@@ -160,7 +160,7 @@ def test_no_pair_at_its_cutoff_is_lost(device, cutoff, chance_share, monkeypatch
     shape = len(queries), len(placement.targets.length_edges) - 1
     cutoffs = (cutoff - np.random.default_rng(cutoff).integers(0, 3, shape)).astype(np.int32)
     with Workers(2) as workers:
-        matches = placement.scanner_for(0, workers).find_matches(
+        [matches] = placement.scanner_for(0, workers).find_matches(
             read_sequences(queries), load_scoring(), Cutoffs(cutoffs, chance_share), workers
         )
     np.testing.assert_array_equal(matches.scores, scores[matches.queries, matches.targets])

@@ -9,10 +9,11 @@ from io import StringIO
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import reference
 from Bio import SeqIO
-from conftest import EXAMPLES
+from conftest import EXAMPLES, require_gpu
 
 import biowarp
 from biowarp.homology.statistics import statistics_for
@@ -80,8 +81,8 @@ def test_a_hit_exactly_at_the_cutoff_is_reported(device, family):
 @pytest.mark.parametrize("limit", [1, 2, 7])
 def test_max_hits_only_shortens_the_list(device, family, limit):
     database = biowarp.Database(family[1], device=device)
-    everything = database.search(family[0], evalue=1e-3, max_hits=0).queries
-    cut = database.search(family[0], evalue=1e-3, max_hits=limit).queries
+    everything = database.search(family[0], evalue=1e-3, max_hits=0).by_query
+    cut = database.search(family[0], evalue=1e-3, max_hits=limit).by_query
     assert [query.hits for query in cut] == [query.hits[:limit] for query in everything]
     assert [query.truncated for query in cut] == [len(query.hits) > limit for query in everything]
     assert not any(query.truncated for query in everything)
@@ -89,14 +90,15 @@ def test_max_hits_only_shortens_the_list(device, family, limit):
 
 def test_threads_tasks_and_batches_do_not_change_the_result(device, family, monkeypatch):
     queries, targets, _ = family
-    expected = biowarp.search(queries, targets, device="cpu", threads=1).queries
+    expected = biowarp.search(queries, targets, device="cpu", threads=1).by_query
     monkeypatch.setattr("biowarp.homology.cpu.scanner._TASK_CELLS", 300_000)
     monkeypatch.setattr("biowarp.homology.cpu.blocks._LAYOUT_TASK_BYTES", 1000)
     monkeypatch.setattr("biowarp.homology.cpu.blocks._LONGEST_BLOCK_QUERY", 300)
     monkeypatch.setattr("biowarp.homology.pipeline._TRACEBACK_TASK_HITS", 3)
     if device == "cuda":
         monkeypatch.setattr("biowarp.homology.cuda.scanner._BATCH_QUERIES", 3)
-    assert biowarp.search(queries, targets, device=device, threads=5).queries == expected
+        monkeypatch.setattr("biowarp.homology.cuda.scanner._RETURNED_PAIRS_AT_ONCE", 10)
+    assert biowarp.search(queries, targets, device=device, threads=5).by_query == expected
 
 
 def test_a_database_serves_several_threads_at_once(device, family):
@@ -131,11 +133,18 @@ def test_the_longest_protein_against_itself(device):
     assert (hit.score, hit.alignment.cigar) == (183_420, "35213M")
 
 
-def test_a_score_past_32_bits_is_refused(device, tmp_path, monkeypatch):
+def test_a_score_past_the_limit_is_refused(device, tmp_path, monkeypatch):
     monkeypatch.setattr("biowarp.homology.scanning.LARGEST_SCORE", 100_000)
     matrix = reference.write_matrix(tmp_path / "steep", np.where(np.eye(20), 10_000, -10_000))
     with pytest.raises(biowarp.InputError, match="scores above 100,000"):
         biowarp.score_matrix([PEPTIDE], matrix=matrix, device=device)
+
+
+def test_a_gpu_cannot_wrap_around_32_bits_unnoticed(tmp_path):
+    require_gpu()
+    matrix = reference.write_matrix(tmp_path / "steep", np.where(np.eye(20), 10_000, -10_000))
+    with pytest.raises(biowarp.InputError, match="scores above 2,000,000,000"):
+        biowarp.score_matrix(["W" * 215_000], matrix=matrix, device="cuda")
 
 
 def test_letters_are_cleaned_for_scoring_and_printed_as_given(device):
@@ -210,15 +219,29 @@ def test_a_little_dna_among_proteins_is_a_warning():
         assert len(biowarp.search(PEPTIDE, [PEPTIDE * 3, ("gene", DNA)], evalue=1e-5)) == 1
 
 
+def test_dna_after_the_first_block_of_queries_does_not_end_the_search():
+    queries = [PEPTIDE * 1000] * 52 + [("gene", DNA * 500)]
+    with pytest.warns(biowarp.BiowarpWarning, match="'gene' looks like DNA"):
+        hits = biowarp.search(queries, PEPTIDE, mask="none", alignments=False)
+    assert len(hits.by_query) == 53
+
+
+def test_a_database_that_fits_only_until_it_is_laid_out_is_refused(monkeypatch):
+    monkeypatch.setattr("biowarp.homology.cpu.scanner.granted_memory", lambda: 203 << 20)
+    with pytest.raises(biowarp.MemoryLimitError, match="needs 204 MiB, but this job has 203"):
+        biowarp.Database([PEPTIDE * 1000] * 110, device="cpu")
+
+
 def test_every_kind_of_source_gives_the_same_hits():
     records = list(query_records())
     pairs = [(record.id, str(record.seq)) for record in records]
     database = biowarp.Database(PROTEINS)
-    expected = list(biowarp.search(QUERIES, PROTEINS))
+    expected = biowarp.search(QUERIES, PROTEINS)
     assert len(expected) > 10
     for source in (str(QUERIES), QUERIES.read_text(), records, pairs, iter(pairs), dict(pairs)):
-        assert list(database.search(source)) == expected
-    assert [hit for query in database.iter_search(QUERIES) for hit in query.hits] == expected
+        assert database.search(source) == expected
+    assert [hit for query in database.iter_search(QUERIES) for hit in query.hits] == list(expected)
+    assert database.search(pairs[1:]) != expected
 
 
 def test_queries_are_read_only_as_they_are_needed():
@@ -258,6 +281,12 @@ def test_the_table_has_blast_columns_and_positions():
     assert hits.to_pandas("qcovhsp cigar").values.tolist() == [[91, "20M"]]
 
 
+def test_any_hits_make_a_table_and_a_series_keeps_its_names():
+    hits = biowarp.search(pandas.Series({"mine": PEPTIDE}), [("twin", PEPTIDE)] * 3)
+    table = biowarp.hits_to_pandas(hits[1:], "qseqid sseqid snum")
+    assert table.values.tolist() == [["mine", "twin", 1], ["mine", "twin", 2]]
+
+
 def test_tables_without_alignments_or_hits():
     hits = biowarp.search(PEPTIDE, PEPTIDE, alignments=False)
     assert hits[0].alignment is None
@@ -274,7 +303,7 @@ def test_all_against_all(device):
     database = biowarp.Database(QUERIES, device=device)
     np.testing.assert_array_equal(biowarp.score_matrix(iter(proteins), device=device), expected)
     np.testing.assert_array_equal(database.score_matrix(), expected)
-    assert database.ids() == [record.id for record in query_records()]
+    assert list(database.ids) == [record.id for record in query_records()]
     assert database.score_matrix([]).shape == (0, 3)
 
 

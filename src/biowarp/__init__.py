@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from biowarp.compute.devices import Device, devices
     from biowarp.homology.alignment import Alignment
     from biowarp.homology.api import Database, iter_search, score_matrix, search
-    from biowarp.homology.hits import Hit, Hits, QueryHits
+    from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
 
 __all__ = [
     "Alignment",
@@ -36,6 +36,7 @@ __all__ = [
     "QueryHits",
     "__version__",
     "devices",
+    "hits_to_pandas",
     "iter_search",
     "score_matrix",
     "search",
@@ -46,7 +47,7 @@ _HOMES = {
     "biowarp.compute.devices": ("Device", "devices"),
     "biowarp.homology.alignment": ("Alignment",),
     "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),
-    "biowarp.homology.hits": ("Hit", "Hits", "QueryHits"),
+    "biowarp.homology.hits": ("Hit", "Hits", "QueryHits", "hits_to_pandas"),
 }
 
 if not TYPE_CHECKING:

@@ -56,6 +56,7 @@ def progress(title: str, total: int | None, *, shown: bool) -> Iterator[Callable
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        bar.console.show_cursor()  # a signal ends the process with no chance to restore it
         task = bar.add_task(title, total=total)
         yield lambda amount: bar.advance(task, amount)
 

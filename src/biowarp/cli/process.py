@@ -11,6 +11,7 @@ import click
 
 from biowarp.cli.messages import say
 from biowarp.errors import BiowarpError, OptionError
+from biowarp.files.partial import remove_unfinished
 
 _FAILURE, _WRONG_USAGE = 1, 2
 _SIGNAL_BASE = 128
@@ -20,17 +21,13 @@ _CLOSED_PIPE = 141
 _SWITCH_INTERVAL = 0.0002
 
 
-class _Signalled(BaseException):
-    """Unwinds the command, so that partial output is removed."""
-
-
 def run_and_exit(command: click.Command) -> NoReturn:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that we never use
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, _unwind)
+            signal.signal(number, _end_on_signal)
     code = _run(command)
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, AttributeError):
@@ -57,9 +54,9 @@ def _run(command: click.Command) -> int:
     except MemoryError:
         say("error: out of memory; ask for more, or split the input")
         return _FAILURE
-    except _Signalled as signalled:
-        return _SIGNAL_BASE + int(signalled.args[0])
 
 
-def _unwind(number: int, frame: FrameType | None) -> None:
-    raise _Signalled(number)
+def _end_on_signal(number: int, frame: FrameType | None) -> None:
+    """An exception would not do: one raised inside a callback of the compiler is swallowed."""
+    remove_unfinished()
+    os._exit(_SIGNAL_BASE + number)

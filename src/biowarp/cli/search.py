@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from biowarp.cli import options
+from biowarp.cli.blast_habits import CommandForBlastUsers
 from biowarp.cli.messages import counted, log, progress, show_messages
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 _EPILOG = """\b
 Columns of formats 6 and 7; std stands for the first twelve, which are the default:
   qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore
-  score qlen slen nident positive ppos gaps qcovhsp qseq sseq btop cigar stitle qaccver saccver
+  score qlen slen nident positive ppos gaps qcovhsp qseq sseq btop cigar stitle
+  qcovs qaccver saccver qnum snum
 
 \b
 Examples:
@@ -27,7 +29,7 @@ Examples:
 """
 
 
-@click.command(epilog=_EPILOG)
+@click.command(cls=CommandForBlastUsers, epilog=_EPILOG)
 @click.argument("queries")
 @click.argument("targets")
 @options.output
@@ -112,6 +114,8 @@ def search(
         sources = [name if is_standard_stream(name) else Path(name) for name in (queries, targets)]
         results = start_search(sources[0], sources[1], settings, device, threads)
         report = Report(chosen, _context_of(results))
+        if report.notice:
+            log.warning("warning: %s", report.notice)
         sink.write(_encoded(report.opening()))
         writes_to_terminal = is_standard_stream(output) and sys.stdout.isatty()
         with progress("Searching", query_size, shown=not (quiet or writes_to_terminal)) as advance:
@@ -149,12 +153,14 @@ class _Tally:
     residues: int = 0
     hits: int = 0
     truncated: int = 0
+    all_masked: int = 0
 
     def add(self, result: "QueryHits") -> None:
         self.queries += 1
         self.residues += result.query_length
         self.hits += len(result.hits)
         self.truncated += result.truncated
+        self.all_masked += result.masked_residues == result.query_length
 
     def summary(self, results: "Search") -> str:
         seconds = time.perf_counter() - self.started
@@ -172,4 +178,4 @@ class _Tally:
             f"{queries} against {counted(len(targets), 'target')} on {results.placement.device} "
             f"in {seconds:.1f} s ({rate} GCUPS): {counted(self.hits, 'hit')}, "
             f"{cut} cut short by --max-hits"
-        )
+        ) + (f", {self.all_masked:,} all masked" if self.all_masked else "")

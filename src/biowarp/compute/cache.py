@@ -11,6 +11,8 @@ import hashlib
 import logging
 import os
 import secrets
+import stat
+import tempfile
 from pathlib import Path
 
 log = logging.getLogger(__name__)
@@ -23,8 +25,22 @@ failed_stores: list[Path] = []
 def directory() -> Path:
     if chosen := os.environ.get("BIOWARP_CACHE_DIR"):
         return Path(chosen)
-    # Unlike Path.home, expanduser does not raise for a user without a home.
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "biowarp"  # noqa: PTH111
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "biowarp"
+    except RuntimeError:  # a user without a home, as in some containers
+        return Path(os.devnull)
+
+
+def _spare_directory() -> Path | None:
+    """For when the first cannot be written. Entries are code, so it must be ours alone."""
+    try:
+        folder = Path(tempfile.gettempdir()) / f"biowarp-cache-{os.getuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+    except (OSError, AttributeError):
+        return None
+    private = status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700
+    return folder if private else None
 
 
 def entry(name: str, *ingredients: object) -> Path:
@@ -33,6 +49,28 @@ def entry(name: str, *ingredients: object) -> Path:
 
 
 def load(path: Path) -> bytes | None:
+    content = _read(path)
+    if content is None and not _writable(path.parent) and (spare := _spare_directory()):
+        return _read(spare / path.name)
+    return content
+
+
+def store(path: Path, content: bytes) -> None:
+    if not _write(path, content):
+        failed_stores.append(path)
+        spare = _spare_directory()
+        _announce_unwritable(
+            path.parent, spare if spare and _write(spare / path.name, content) else None
+        )
+
+
+def _writable(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK | os.X_OK) and folder.is_dir()
+
+
+def _read(path: Path) -> bytes | None:
     try:
         stored = path.read_bytes()
     except OSError:
@@ -41,30 +79,26 @@ def load(path: Path) -> bytes | None:
     return content if hashlib.sha256(content).digest() == checksum else None
 
 
-def store(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes) -> bool:
     # A rename is atomic, so runs that start together never see half an entry.
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(hashlib.sha256(content).digest() + content)
         partial.replace(path)
-    except OSError as error:
-        failed_stores.append(path)
-        _announce_unwritable(path.parent, error.strerror)
-    finally:
+    except OSError:
         with contextlib.suppress(OSError):
             partial.unlink()
+        return False
+    return True
 
 
 @functools.cache
 def announce_compilation(kind: str) -> None:
-    log.info("compiling %s kernels; later runs load them from %s", kind, directory())
+    log.info("compiling %s kernels, which later runs will find in the cache", kind)
 
 
 @functools.cache
-def _announce_unwritable(folder: Path, reason: str | None) -> None:
-    log.info(
-        "cannot keep compiled kernels in %s (%s); set BIOWARP_CACHE_DIR to a writable folder",
-        folder,
-        reason,
-    )
+def _announce_unwritable(folder: Path, spare: Path | None) -> None:
+    outcome = f"they are kept in {spare}" if spare else "every run will compile them"
+    log.info("cannot write kernels to %s, so %s; BIOWARP_CACHE_DIR moves them", folder, outcome)

@@ -64,7 +64,10 @@ def _hold_numba_to(name: str) -> None:
     for candidate in runnable():
         if candidate.name == name and os.environ.get("NUMBA_CPU_NAME") != candidate.llvm_cpu:
             if "numba" in sys.modules:
-                raise DeviceError("BIOWARP_SIMD works only if biowarp is loaded before Numba")
+                raise DeviceError(
+                    "BIOWARP_SIMD cannot take effect, since Numba is already loaded; also set "
+                    f"NUMBA_CPU_NAME={candidate.llvm_cpu} and NUMBA_CPU_FEATURES='' beforehand"
+                )
             os.environ.update(NUMBA_CPU_NAME=candidate.llvm_cpu, NUMBA_CPU_FEATURES="")
 
 

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, cast
 
 from biowarp.errors import OptionError, OutputError
 from biowarp.files.input import FilePath, is_standard_stream, label_of
+from biowarp.files.partial import unfinished
 
 _BUFFER_SIZE = 1 << 17
 _GZIP_LEVEL = 4  # twice as fast as the default, for files a few percent larger
@@ -188,6 +189,7 @@ def _writing(file: io.FileIO) -> Iterator[BinaryIO]:
 def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
     # The name is cut so that a target at the length limit still has room for the suffix.
     partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.partial")
+    unfinished.add(partial)
     try:
         with _writing(io.FileIO(partial, "x")) as stream:
             if permissions is not None:
@@ -201,6 +203,8 @@ def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise
+    finally:
+        unfinished.discard(partial)
 
 
 def _sync(stream: BinaryIO) -> None:

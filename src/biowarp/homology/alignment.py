@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Alignment:
     """Positions are as in Python: `query[query_start:query_end]` is the aligned part."""
 

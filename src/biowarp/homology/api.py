@@ -1,6 +1,7 @@
 """Search from Python."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -33,10 +34,11 @@ class Database:
         return len(self._placement.targets)
 
     def __repr__(self) -> str:
-        return f"<Database: {len(self):,} sequences, {self.residues:,} residues, on {self.device}>"
+        size = f"{len(self):,} sequences, {self.residue_count:,} residues"
+        return f"<Database: {size}, on {self.device}>"
 
     @property
-    def residues(self) -> int:
+    def residue_count(self) -> int:
         return len(self._placement.targets.sequences.residues)
 
     @property
@@ -44,9 +46,11 @@ class Database:
         """The device in use, in words; "auto" until the first search has chosen."""
         return self._placement.device
 
-    def ids(self) -> list[str]:
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
         """The identifiers in input order, which is that of a score matrix's columns."""
-        return [name for name, _ in self._placement.targets.sequences.labels(np.arange(len(self)))]
+        labels = self._placement.targets.sequences.labels(np.arange(len(self)))
+        return tuple(name for name, _ in labels)
 
     def search(self, queries: SequenceSource, **options: Unpack[SearchOptions]) -> Hits:
         """`biowarp.search` against this database."""
@@ -68,7 +72,7 @@ class Database:
         mode: Mode = "auto",
     ) -> Int32s:
         """`biowarp.score_matrix` against this database; with no queries, of it against itself."""
-        rows = self._placement.targets.sequences if queries is None else queries
+        rows = self if queries is None else queries
         return score_matrix(
             rows, self, matrix=matrix, gap_open=gap_open, gap_extend=gap_extend, mode=mode
         )
@@ -134,11 +138,13 @@ def iter_search(
     **options: Unpack[SearchOptions],
 ) -> Iterator[QueryHits]:
     """As `search`, but yield each query's hits in turn, in memory that does not grow."""
+    if unknown := options.keys() - SearchOptions.__optional_keys__:
+        raise TypeError(f"iter_search() got an unexpected keyword argument {min(unknown)!r}")
     return iter(start_search(queries, targets, checked_settings(**options), device, threads))
 
 
 def score_matrix(
-    queries: SequenceSource,
+    queries: SequenceSource | Database,
     targets: SequenceSource | Database | None = None,
     *,
     matrix: Matrix = "BLOSUM62",
@@ -157,6 +163,11 @@ def score_matrix(
         [[33, 28], [28, 35]]
     """
     settings = checked_settings(matrix=matrix, gap_open=gap_open, gap_extend=gap_extend, mode=mode)
+    if isinstance(queries, Database):
+        queries, targets = (
+            queries._placement.targets.sequences,
+            queries if targets is None else targets,
+        )
     if targets is None:
         placement = Placement(queries, device, threads)
         rows = placement.targets.sequences

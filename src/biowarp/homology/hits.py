@@ -9,8 +9,10 @@ from biowarp.homology.alignment import Alignment
 if TYPE_CHECKING:
     import pandas
 
+_WITHOUT_ALIGNMENTS = "qseqid sseqid evalue bitscore score"
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Hit:
     """A query, a target and their optimal local alignment."""
 
@@ -31,7 +33,7 @@ class Hit:
     """None if the search was asked for no alignments."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class QueryHits:
     """One query's hits, best first. There may be none."""
 
@@ -39,6 +41,8 @@ class QueryHits:
     query_title: str
     query_index: int
     query_length: int
+    masked_residues: int
+    """With masking, how many residues score as X; all of them in a query that can find nothing."""
     hits: Sequence[Hit]
     truncated: bool
     """Whether more hits passed the E-value than `max_hits` let through."""
@@ -47,10 +51,10 @@ class QueryHits:
 class Hits(Sequence[Hit]):
     """All hits of a search: query by query in input order, each query's best first."""
 
-    def __init__(self, queries: Iterable[QueryHits], *, aligned: bool) -> None:
-        self.queries: Sequence[QueryHits] = tuple(queries)
+    def __init__(self, by_query: Iterable[QueryHits], *, aligned: bool) -> None:
+        self.by_query: Sequence[QueryHits] = tuple(by_query)
         """The same hits by query, with an entry for every query."""
-        self._hits = [hit for query in self.queries for hit in query.hits]
+        self._hits = [hit for query in self.by_query for hit in query.hits]
         self._aligned = aligned
 
     def __len__(self) -> int:
@@ -66,14 +70,29 @@ class Hits(Sequence[Hit]):
     def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
         return self._hits[index]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hits) and self.by_query == other.by_query
+
     def __repr__(self) -> str:
-        return f"<Hits: {len(self):,} for {len(self.queries):,} queries>"
+        return f"<Hits: {len(self):,} for {len(self.by_query):,} queries>"
 
     def to_pandas(self, columns: str | Iterable[str] | None = None) -> "pandas.DataFrame":
         """One row a hit, with BLAST's column names and its positions, which count from 1.
 
         The default is BLAST's 12 columns and `score`, or those of them that need no alignment.
         """
-        from biowarp.homology.reports.dataframe import hits_to_pandas
+        default = "std score" if self._aligned else _WITHOUT_ALIGNMENTS
+        return hits_to_pandas(self._hits, columns or default)
 
-        return hits_to_pandas(self._hits, columns, aligned=self._aligned)
+
+def hits_to_pandas(
+    hits: Iterable[Hit], columns: str | Iterable[str] | None = None
+) -> "pandas.DataFrame":
+    """As `Hits.to_pandas`, for any hits: a slice, a filtered list or those of one query."""
+    from biowarp.homology.reports.dataframe import tabulate
+
+    listed = list(hits)
+    aligned = all(hit.alignment for hit in listed)
+    return tabulate(
+        listed, columns or ("std score" if aligned else _WITHOUT_ALIGNMENTS), aligned=aligned
+    )

@@ -70,11 +70,10 @@ class Search:
                     alignments = []
 
     def _scan(self, batch: Batch, workers: Workers) -> list[_Reported]:
-        matches = batch.scanner.find_matches(
+        parts = batch.scanner.find_matches(
             batch.scored, self.settings.scoring, self._cutoffs(batch), workers
         )
-        refuse_overflow(matches.scores)
-        return list(self._select(batch, matches))
+        return [reported for matches in parts for reported in self._select(batch, matches)]
 
     def _cutoffs(self, batch: Batch) -> Cutoffs:
         edges = self.placement.targets.length_edges
@@ -87,7 +86,8 @@ class Search:
 
     def _select(self, batch: Batch, matches: Matches) -> Iterator[_Reported]:
         """Only the host judges and orders hits, so every device reports the same ones."""
-        queries, targets, scores = matches
+        span, queries, targets, scores = matches
+        refuse_overflow(scores)
         if self.statistics is None:
             evalues, passed = np.zeros(len(scores)), np.flatnonzero(scores > 0)
         else:
@@ -101,8 +101,8 @@ class Search:
         ordered = passed[
             np.lexsort((targets[passed], -scores[passed], evalues[passed], queries[passed]))
         ]
-        ends = np.searchsorted(queries[ordered], np.arange(len(batch.given) + 1)).tolist()
-        for query, (start, end) in enumerate(itertools.pairwise(ends)):
+        ends = np.searchsorted(queries[ordered], np.arange(span.start, span.stop + 1)).tolist()
+        for query, (start, end) in enumerate(itertools.pairwise(ends), span.start):
             kept = ordered[start:end][: self.settings.max_hits or None]
             yield _Reported(
                 batch, query, targets[kept], scores[kept], evalues[kept], len(kept) < end - start
@@ -140,17 +140,17 @@ class Search:
         database = self._database
         hits = tuple(
             Hit(
-                name,
-                target_name,
-                score,
-                evalue,
-                bit_score,
-                index,
-                target,
-                length,
-                target_length,
-                target_title,
-                alignment,
+                query_id=name,
+                target_id=target_name,
+                score=score,
+                evalue=evalue,
+                bit_score=bit_score,
+                query_index=index,
+                target_index=target,
+                query_length=length,
+                target_length=target_length,
+                target_title=target_title,
+                alignment=alignment,
             )
             for (
                 target_name,
@@ -166,7 +166,15 @@ class Search:
                 strict=True,
             )
         )
-        return QueryHits(name, title, index, length, hits, reported.truncated)
+        return QueryHits(
+            query_id=name,
+            query_title=title,
+            query_index=index,
+            query_length=length,
+            masked_residues=int(reported.batch.masked_counts[query]),
+            hits=hits,
+            truncated=reported.truncated,
+        )
 
 
 def _statistics_with_notice(scoring: Scoring) -> Statistics | None:

@@ -24,13 +24,13 @@ def find_nucleotides(sequences: SequenceSet) -> NucleotideRecords | None:
     return NucleotideRecords(sequences.name(found[0]), len(found), most)
 
 
-def object_to(found: NucleotideRecords | None, label: str) -> None:
+def object_to(found: NucleotideRecords | None, label: str, *, may_refuse: bool = True) -> None:
     """Refuse a set of DNA, and warn of a few such records among proteins."""
     if found is None:
         return
     others = f" and {found.records - 1:,} more look" if found.records > 1 else " looks"
     finding = f"{label}: {found.first_name!r}{others} like DNA or RNA"
-    if found.most:
+    if found.most and may_refuse:
         raise InputError(
             f"{finding}, but this search compares proteins. Translate the sequences first or, if "
             "they are proteins, give --mode blastp"

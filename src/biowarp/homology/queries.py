@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biowarp.compute.arrays import Int64s
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
 from biowarp.homology.placement import Placement
@@ -24,14 +25,17 @@ class Batch(NamedTuple):
     first_index: int
     given: SequenceSet
     scored: SequenceSet  # after masking
+    masked_counts: Int64s
     scanner: Scanner
 
 
 def _protein_blocks(source: SequenceSource, settings: Settings) -> Iterator[SequenceSet]:
-    label = describe(source)
-    for block in iter_sequence_blocks(source, role="query"):
-        if settings.mode == "auto":
-            object_to(find_nucleotides(block), label)
+    """Only the first block can be refused, so that a stray record never costs hours of work."""
+    label, checking = describe(source), settings.mode == "auto"
+    for number, block in enumerate(iter_sequence_blocks(source, role="query")):
+        if checking and (found := find_nucleotides(block)):
+            object_to(found, label, may_refuse=number == 0)
+            checking = False
         yield block
 
 
@@ -57,14 +61,15 @@ class QueryStream:
             limits = scanner.batch_limits(chance_share)
             for start, stop in spans(block.offsets, limits.residues, limits.queries):
                 given = block.slice(start, stop)
-                yield Batch(index + start, given, self._masked(given), scanner)
+                yield Batch(index + start, given, *self._masked(given), scanner)
             index += len(block)
 
-    def _masked(self, given: SequenceSet) -> SequenceSet:
+    def _masked(self, given: SequenceSet) -> tuple[SequenceSet, Int64s]:
         if self._settings.mask == "none":
-            return given
+            return given, np.zeros(len(given), np.int64)
         residues = mask_low_complexity(given)
-        has_letters = np.logical_or.reduceat(residues != alphabet.UNKNOWN, given.offsets[:-1])
+        counts = np.add.reduceat(residues == alphabet.UNKNOWN, given.offsets[:-1], dtype=np.int64)
+        has_letters = counts < given.lengths
         if not has_letters.all() and not self._has_warned_of_masking:
             self._has_warned_of_masking = True
             warnings.warn(
@@ -73,4 +78,4 @@ class QueryStream:
                 BiowarpWarning,
                 stacklevel=2,
             )
-        return dataclasses.replace(given, residues=residues)
+        return dataclasses.replace(given, residues=residues), counts

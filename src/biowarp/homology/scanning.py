@@ -82,6 +82,7 @@ class Cutoffs:
 class Matches(NamedTuple):
     """Pairs with their exact scores, in any order."""
 
+    span: range  # the queries whose pairs these are
     queries: Int32s
     targets: Int32s  # positions in the input
     scores: Int32s
@@ -104,8 +105,11 @@ class Scanner(Protocol):
 
     def find_matches(
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
-    ) -> Matches:
-        """Every pair that reaches its cutoff, and perhaps a few that do not."""
+    ) -> Iterator[Matches]:
+        """Every pair that reaches its cutoff, and perhaps a few that do not.
+
+        They come for one span of queries after another, so that each part is of bounded size.
+        """
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers

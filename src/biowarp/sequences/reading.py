@@ -15,8 +15,6 @@ from biowarp.sequences.parsing import Parser
 from biowarp.sequences.parsing_buffer import RecordBuffer
 from biowarp.sequences.sequence_set import SequenceSet
 
-_PROGRAM_BYTES = 300 << 20  # Python, the compiler and the libraries
-
 
 @dataclass(frozen=True)
 class File:
@@ -39,7 +37,7 @@ Input = File | Records
 
 def read_all(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> SequenceSet:
     granted = limits.granted_memory()
-    buffer = RecordBuffer(max_bytes=granted - min(_PROGRAM_BYTES, granted // 2))
+    buffer = RecordBuffer(max_bytes=granted - min(limits.PROGRAM_BYTES, granted // 2))
     for _ in _fill(buffer, _announcing_sizes(inputs, buffer, block_size), block_size):
         pass
     return buffer.finish()

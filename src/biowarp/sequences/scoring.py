@@ -83,8 +83,9 @@ def _find_matrix(matrix: object) -> tuple[str, Int32s]:
         path = os.fspath(matrix)
         text = read_text(path, max_bytes=_MAX_FILE_BYTES)
         return Path(path).name, parse_matrix(text, label_of(path))
+    shown = repr(matrix) if isinstance(matrix, str) else f"of type {type(matrix).__name__}"
     raise OptionError(
-        f"unknown matrix {matrix!r}: give a file in NCBI format or one of {builtin.NAMES_IN_BRIEF}"
+        f"unknown matrix {shown}: give a file in NCBI format or one of {builtin.NAMES_IN_BRIEF}"
     )
 
 

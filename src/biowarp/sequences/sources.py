@@ -128,7 +128,7 @@ def _items(source: Any) -> Iterable[Any]:
         )
     if _is_letters(source) or _is_pair(source) or _is_file(source, alone=True):
         return [source]
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) or hasattr(source, "iloc"):  # a pandas Series has names too
         return ((str(name), value) for name, value in source.items())
     if isinstance(source, bytes | bytearray | memoryview) or not isinstance(source, Iterable):
         raise _wrong_type(source)

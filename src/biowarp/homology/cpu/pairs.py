@@ -1,10 +1,11 @@
 """Exact scores and alignments of one query with chosen targets, in lanes as wide as they need."""
 
-from typing import Any, cast
+import itertools
+from typing import Any
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Integers, aligned_empty
+from biowarp.compute.arrays import Bytes, Int32s, Integers, aligned_empty, offsets_of
 from biowarp.compute.vectors import VECTOR_BYTES
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.cpu import striped_kernels, traceback_kernels
@@ -69,14 +70,23 @@ def align_pairs(
     query_rows, target_rows = (
         row[: summaries[:, -1].sum()].tobytes().translate(_ROW_TEXT).decode() for row in rows
     )
-    alignments, start = [], 0
-    for summary in cast(list[list[Any]], summaries.tolist()):
-        *fields, length = summary
-        end = start + length
-        fields += query_rows[start:end], target_rows[start:end]
-        alignments.append(Alignment(*fields))
-        start = end
-    return alignments
+    starts = offsets_of(summaries[:, -1]).tolist()
+    return [
+        Alignment(
+            query_start=summary[0],
+            query_end=summary[1],
+            target_start=summary[2],
+            target_end=summary[3],
+            identities=summary[4],
+            positives=summary[5],
+            gap_openings=summary[6],
+            query_row=query_rows[start:end],
+            target_row=target_rows[start:end],
+        )
+        for summary, (start, end) in zip(
+            summaries.tolist(), itertools.pairwise(starts), strict=True
+        )
+    ]
 
 
 def _score_in(

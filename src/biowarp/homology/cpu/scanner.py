@@ -8,7 +8,9 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s
 from biowarp.compute.jit import INSTRUCTION_SET
+from biowarp.compute.limits import PROGRAM_BYTES, granted_memory
 from biowarp.compute.threads import Workers
+from biowarp.errors import MemoryLimitError
 from biowarp.homology.cpu.blocks import Blocks
 from biowarp.homology.cpu.byte_scans import ByteScan, bounding_scan, exact_scan
 from biowarp.homology.cpu.pairs import score_pairs
@@ -22,6 +24,7 @@ _SMALLEST_TASK_CELLS = 50_000_000
 _TASKS_PER_THREAD = 4
 _BATCH_PAIRS = 400_000  # bounds the memory of a batch in which every pair is a hit
 _BATCH_QUERIES = 256
+_BYTES_PER_TARGET = 50  # offsets, lengths and ranks
 # The bound passes some twenty times as many chance pairs as the cutoff, and pays up to a fifth.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.01
 
@@ -35,6 +38,7 @@ class CpuScanner:
     def __init__(self, targets: RankedTargets, workers: Workers) -> None:
         self._targets = targets
         self._threads = workers.threads
+        _refuse_if_too_large(targets.sequences)
         self._blocks = Blocks(targets.sequences, targets.order, workers)
 
     def describe(self) -> str:
@@ -50,14 +54,14 @@ class CpuScanner:
 
     def find_matches(
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
-    ) -> Matches:
+    ) -> Iterator[Matches]:
         first = exact = exact_scan(scoring)
         bounding = bounding_scan(scoring)
         if bounding and cutoffs.favour(bounding.precision, _LARGEST_CHANCE_SHARE_TO_BOUND):
             first = bounding
         lowest = np.minimum(cutoffs.scores, first.precision.ceiling)
 
-        def search(task: _Task) -> list[Matches]:
+        def search(task: _Task) -> list[tuple[Int32s, Int32s, Int32s]]:
             group, part = task
             numbers = self._blocks.scan(first, queries.slice(group.start, group.stop), part)
             passing = (
@@ -73,11 +77,11 @@ class CpuScanner:
                     )
                     [scores] = survivors.scan(exact, query, slice(0, len(targets)))
                 self._rescore_overflows(exact, queries.codes(index), targets, scores, scoring)
-                found.append(Matches(np.full(len(targets), index, np.int32), targets, scores))
+                found.append((np.full(len(targets), index, np.int32), targets, scores))
             return found
 
         parts = itertools.chain.from_iterable(workers.map(search, self._tasks(queries)))
-        return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+        yield Matches(range(len(queries)), *map(np.concatenate, zip(*parts, strict=True)))
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
@@ -110,3 +114,14 @@ class CpuScanner:
         if len(overflowed):
             database = self._targets.sequences
             numbers[overflowed] = score_pairs(query, database, targets[overflowed], scoring)
+
+
+def _refuse_if_too_large(database: SequenceSet) -> None:
+    """The blocks are a second copy of the residues."""
+    needed = 2 * len(database.residues) + len(database.headers) + _BYTES_PER_TARGET * len(database)
+    needed, granted = needed + PROGRAM_BYTES, granted_memory()
+    if needed > granted:
+        raise MemoryLimitError(
+            f"searching this database on the CPU needs {needed >> 20:,} MiB, but this job has "
+            f"{granted >> 20:,} MiB; ask for more memory or split the database"
+        )

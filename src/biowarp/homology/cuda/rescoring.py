@@ -38,20 +38,20 @@ class Survivors:
     ) -> None:
         self._gpu, self._targets, self._queries, self._numbers = gpu, targets, queries, numbers
         self._module = gpu.module(RESCORE_SOURCE, {})
-        self._query_offsets, self._lowest = upload(queries.offsets), upload(lowest)
-        self._matches, self._count, self.cells = self._collect(_FIRST_CAPACITY)
+        self._query_offsets, self._lowest = upload(queries.offsets), lowest
+        self._matches, self.count, self.cells = self._collect(_FIRST_CAPACITY)
 
     def exact(self, scoring: Scoring, least_inexact: int) -> Int32s:
         """Rows of queries, ranks and scores. Numbers below `least_inexact` are scores already."""
-        if self._count == 0:
+        if self.count == 0:
             return np.empty((3, 0), np.int32)
-        if self._count > len(self._matches):
-            self._matches, _, _ = self._collect(self._count)
+        if self.count > len(self._matches):
+            self._matches, _, _ = self._collect(self.count)
         matrix = np.full((LETTERS, LETTERS), -1, np.int32)
         matrix[: alphabet.SIZE, : alphabet.SIZE] = scoring.matrix
         longest, warps = int(self._queries.lengths.max()), _THREADS // WARP
         blocks = min(
-            -(-self._count // warps),
+            -(-self.count // warps),
             _BLOCKS_PER_MULTIPROCESSOR * self._gpu.multiprocessors,
             max(_BORDER_BYTES // (8 * longest * warps), 1),
         )
@@ -59,7 +59,7 @@ class Survivors:
             (blocks,),
             _THREADS,
             self._matches,
-            self._count,
+            self.count,
             least_inexact,
             cupy.zeros(1, np.int32),
             upload(matrix),
@@ -72,8 +72,13 @@ class Survivors:
             cupy.empty((blocks * warps, longest, 2), np.int32),
             np.int64(longest),
         )
-        columns: Int32s = self._matches[: self._count].get().T.copy()
+        columns: Int32s = self._matches[: self.count].get().T.copy()
         return columns
+
+    def of_queries(self, span: range) -> "Survivors":
+        rows = slice(span.start, span.stop)
+        queries = self._queries.slice(span.start, span.stop)
+        return Survivors(self._gpu, self._targets, queries, self._numbers[rows], self._lowest[rows])
 
     def _collect(self, capacity: int) -> tuple[DeviceArray, int, int]:
         query_count, target_count = self._numbers.shape
@@ -84,7 +89,7 @@ class Survivors:
             self._numbers,
             target_count,
             self._targets.length_classes,
-            self._lowest,
+            upload(self._lowest),
             self._lowest.shape[1],
             self._query_offsets,
             self._targets.chunk_starts,

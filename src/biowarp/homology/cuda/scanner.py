@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from collections.abc import Iterator
 
 import cupy
 import numpy as np
@@ -27,6 +28,7 @@ _BATCH_RESIDUES = 1 << 17
 _BATCH_QUERIES = 2048
 _BATCH_PAIRS = 1 << 26  # numbers held on the GPU
 _BATCH_RETURNED_PAIRS = 1 << 23
+_RETURNED_PAIRS_AT_ONCE = 1 << 21  # the host takes some 60 bytes to judge one
 _SPARE_BYTES = 512 << 20  # for a batch's numbers and its rescoring
 # A rescored cell costs about ten scanned ones, so the bound pays only if it leaves a few percent.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.001
@@ -53,6 +55,7 @@ class CudaScanner:
             self._border_bytes = _BORDER_BYTES_PER_CHUNK * max(
                 int(starts[last]) - start for _, last, start in self._slabs
             )
+            gpu.module(variants.RESCORE_SOURCE, {})  # fails now if NVRTC is too old for the card
             chunks = cupy.empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
             for first, last in spans(starts, _LAYOUT_CHUNKS):
                 part = chunks[starts[first] * CHUNK_BYTES : starts[last] * CHUNK_BYTES]
@@ -72,18 +75,21 @@ class CudaScanner:
 
     def find_matches(
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
-    ) -> Matches:
-        bounding = variants.bounding_scheme(scoring, self._rows)
-        cells = len(queries.residues) * len(self._targets.sequences.residues)
+    ) -> Iterator[Matches]:
         with self._turn, self._gpu.active():
-            if bounding and cutoffs.favour(bounding.precision, _LARGEST_CHANCE_SHARE_TO_BOUND):
-                survivors = self._survivors(queries, bounding, cutoffs)
-                if survivors.cells <= _LARGEST_SHARE_TO_RESCORE * cells:
-                    return self._matches(survivors.exact(scoring, 0))
-                del survivors  # frees its numbers for the next scan
-            exact = variants.exact_scheme(scoring, self._rows)
-            survivors = self._survivors(queries, exact, cutoffs)
-            return self._matches(survivors.exact(scoring, exact.precision.ceiling))
+            survivors, least_inexact = self._best_scan(queries, scoring, cutoffs)
+            few = survivors.count <= _RETURNED_PAIRS_AT_ONCE
+            rescored = survivors.exact(scoring, least_inexact) if few else None
+        if rescored is not None:
+            del survivors  # frees its numbers for the next batch
+            yield self._matches(range(len(queries)), rescored)
+            return
+        step = max(_RETURNED_PAIRS_AT_ONCE // len(self._targets), 1)
+        for start in range(0, len(queries), step):
+            span = range(start, min(start + step, len(queries)))
+            with self._turn, self._gpu.active():
+                rescored = survivors.of_queries(span).exact(scoring, least_inexact)
+            yield self._matches(span, rescored)
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
@@ -94,7 +100,7 @@ class CudaScanner:
         with self._turn, self._gpu.active():
             numbers = self._scan(queries, scheme, np.ones(len(queries), np.int32))
             overflowed = Survivors(self._gpu, self._resident, queries, numbers, overflow)
-            rescored = self._matches(overflowed.exact(scoring, ceiling))
+            rescored = self._matches(range(len(queries)), overflowed.exact(scoring, ceiling))
             by_rank = numbers.get()
         by_rank.take(self._targets.ranks, axis=1, out=scores, mode="clip")
         scores[rescored.queries, rescored.targets] = rescored.scores
@@ -153,12 +159,26 @@ class CudaScanner:
                 )
         return numbers
 
+    def _best_scan(
+        self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs
+    ) -> tuple[Survivors, int]:
+        """Its survivors, and the least of their numbers that may not be a score."""
+        bounding = variants.bounding_scheme(scoring, self._rows)
+        if bounding and cutoffs.favour(bounding.precision, _LARGEST_CHANCE_SHARE_TO_BOUND):
+            survivors = self._survivors(queries, bounding, cutoffs)
+            cells = len(queries.residues) * len(self._targets.sequences.residues)
+            if survivors.cells <= _LARGEST_SHARE_TO_RESCORE * cells:
+                return survivors, 0
+            del survivors  # frees its numbers for the next scan
+        exact = variants.exact_scheme(scoring, self._rows)
+        return self._survivors(queries, exact, cutoffs), exact.precision.ceiling
+
     def _survivors(self, queries: SequenceSet, scheme: ScanScheme, cutoffs: Cutoffs) -> Survivors:
         ceiling, margin = scheme.precision.ceiling, scheme.precision.margin
         lowest = np.maximum(np.minimum(cutoffs.scores, ceiling) - margin, 0).astype(np.int32)
         numbers = self._scan(queries, scheme, lowest.min(axis=1))
         return Survivors(self._gpu, self._resident, queries, numbers, lowest)
 
-    def _matches(self, rescored: Int32s) -> Matches:
+    def _matches(self, span: range, rescored: Int32s) -> Matches:
         queries, ranks, scores = rescored
-        return Matches(queries, self._targets.order[ranks], scores)
+        return Matches(span, queries + np.int32(span.start), self._targets.order[ranks], scores)

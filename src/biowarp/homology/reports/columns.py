@@ -83,6 +83,9 @@ _ALL = (
     _of_alignment("btop", "BTOP", str, "btop"),
     _of_alignment("cigar", "CIGAR", str, "cigar"),
     _of_hit("stitle", "subject title", str, "target_title", lambda title: title.replace("\t", " ")),
+    Column("qcovs", "% subject coverage", int, _query_coverage),  # a pair has one alignment
+    _of_hit("qnum", "query number", int, "query_index"),
+    _of_hit("snum", "subject number", int, "target_index"),
     _of_hit("qaccver", "query acc.ver", str, "query_id"),
     _of_hit("saccver", "subject acc.ver", str, "target_id"),
 )

@@ -12,17 +12,15 @@ except ImportError as error:
     raise ImportError("to_pandas needs pandas: pip install pandas") from error
 
 
-def hits_to_pandas(
-    hits: Sequence[Hit], names: str | Iterable[str] | None, *, aligned: bool
+def tabulate(
+    hits: Sequence[Hit], names: str | Iterable[str], *, aligned: bool
 ) -> "pandas.DataFrame":
-    columns = choose_columns("std score" if names is None else names)
-    available = [column for column in columns if aligned or not column.needs_alignment]
-    if names is not None and available != columns:
-        missing = " ".join(column.name for column in columns if column.needs_alignment)
-        raise OptionError(f"these columns need a search with alignments=True: {missing}")
+    columns = choose_columns(names)
+    if not aligned and (missing := [column.name for column in columns if column.needs_alignment]):
+        raise OptionError(f"these columns need a search with alignments=True: {' '.join(missing)}")
     return pandas.DataFrame(
         {
             column.name: pandas.Series(list(map(column.value, hits)), dtype=column.kind)
-            for column in available
+            for column in columns
         }
     )

@@ -6,7 +6,7 @@ from biowarp._version import __version__
 from biowarp.errors import OptionError
 from biowarp.homology.hits import QueryHits
 from biowarp.homology.reports import pairwise
-from biowarp.homology.reports.columns import choose_columns, format_rows
+from biowarp.homology.reports.columns import COLUMNS, choose_columns, format_rows
 from biowarp.homology.reports.context import ReportContext
 
 
@@ -40,9 +40,12 @@ class Report:
 
     def __init__(self, chosen: Format, context: ReportContext) -> None:
         self._number, self._context = chosen.number, context
-        # With no statistics, the standard columns alone would not say how good a hit is.
-        default = "std" if context.has_statistics else "std score"
-        self._columns = choose_columns(chosen.column_names or default)
+        self._columns = choose_columns(chosen.column_names or "std")
+        self.notice: str | None = None
+        if not (context.has_statistics or chosen.column_names or chosen.number == "0"):
+            # Nothing else would say how good a hit is, and a 13th column would break parsers.
+            self._columns[-1] = COLUMNS["score"]
+            self.notice = "the last column holds the raw score in place of the bit score"
 
     def opening(self) -> str:
         return pairwise.opening(self._context) if self._number == "0" else ""

@@ -27,6 +27,8 @@ def opening(context: ReportContext) -> str:
 def section(query: QueryHits, context: ReportContext) -> str:
     lines = ["", "", f"Query= {query.query_title or query.query_id}", ""]
     lines += [f"Length={query.query_length}", ""]
+    if query.masked_residues:
+        lines += [f"Residues that score as X, after masking: {query.masked_residues}", ""]
     if query.hits:
         lines += _overview(query, context)
     else:
