@@ -9,6 +9,7 @@ from statistics import median
 
 from harness import (
     BIOWARP,
+    Run,
     parser_for,
     print_table,
     processor,
@@ -45,19 +46,20 @@ def main() -> None:
         folder = Path(name)
         hits = folder / "hits.tsv"
 
-        def search(queries: Path, targets: Path, *options: object) -> float:
+        def search(queries: Path, targets: Path, *options: object) -> Run:
             command = (*BIOWARP, "search", queries, targets, "--device", "cpu", "-o", hits)
-            return run(*command, *options).peak_megabytes
+            return run(*command, *options)
 
         def memory_row(label: str, queries: Path, targets: Path, size: int) -> tuple[str, ...]:
-            return label, f"{search(queries, targets):.0f}", f"{300 + 3 * size / 1e6:.0f}"
+            seconds, peak, _ = search(queries, targets)
+            return label, f"{seconds:.1f}", f"{peak:.0f}", f"{300 + 3 * size / 1e6:.0f}"
 
         large = write_fasta(folder / "large.fasta", sample, COPIES)
         few = write_fasta(folder / "few.fasta", sample[:5])
         small = write_fasta(folder / "small.fasta", sample[:50])
         titin = write_fasta(folder / "titin.fasta", longest)
         print_table(
-            ("search", "peak MB", "300 MB + 3 bytes a residue"),
+            ("search", "seconds", "peak MB", "300 MB + 3 bytes a residue"),
             memory_row("5 queries, the sample", few, arguments.sample, residues(sample)),
             memory_row(f"5 queries, the sample x {COPIES}", few, large, COPIES * residues(sample)),
             *(
@@ -67,7 +69,7 @@ def main() -> None:
                     small,
                     residues(sample[:50]),
                 )
-                for copies in (1, 8)
+                for copies in (2, 8)
             ),
             memory_row("the longest protein against itself", titin, titin, residues(longest)),
         )

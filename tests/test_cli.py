@@ -279,8 +279,9 @@ def test_aligning_the_longest_protein_takes_little_memory(tmp_path):
 def test_help_loads_no_compiler(arguments):
     done = biowarp_cli(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "biowarp" in done.stdout
-    assert "click" in done.stderr
-    assert not re.search("numba|cupy|numpy", done.stderr)
+    imported = set(done.stderr.split())
+    assert "click" in imported
+    assert not imported & {"numba", "cupy", "numpy"}
 
 
 def test_the_command_and_the_functions_share_their_defaults():

@@ -30,7 +30,7 @@ def test_each_set_equals_the_reference_and_writes_the_same_bytes(chosen):
         files = [TESTS / "test_scores.py", TESTS / "test_alignments.py"]
         done = subprocess.run(
             [sys.executable, "-m", "pytest", "-qx", "-k", "not cuda", *files],
-            env=environment,
+            env=environment | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             capture_output=True,
             text=True,
         )
