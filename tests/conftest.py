@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from biowarp.compute import instruction_sets
 from biowarp.compute.devices import gpus
+
+instruction_sets.current()  # applies BIOWARP_SIMD before the reference imports Numba
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
