@@ -17,7 +17,7 @@ LaneType = type[np.signedinteger[Any]]
 
 _NARROW_LIMIT = int(np.iinfo(np.int16).max)
 _CHECKPOINT_BYTES_PER_LEVEL = 1 << 19  # what a second-level cache holds
-_FEWEST_CHECKPOINTS, _MOST_CHECKPOINTS = 16, 48
+_FEWEST_CHECKPOINTS, _MOST_CHECKPOINTS = 8, 48
 _ROW_TEXT = bytes.maketrans(
     bytes(range(traceback_kernels.GAP + 1)), f"{alphabet.LETTERS}-".encode()
 )
