@@ -1,5 +1,6 @@
 """Array types that kernels and their callers share."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,3 +31,13 @@ def offsets_of(lengths: Integers) -> Int64s:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def spans(offsets: Int64s, size: int, most_items: int | None = None) -> Iterator[tuple[int, int]]:
+    """Cut items laid end to end into runs of at most `size` units, but of one item at least."""
+    start, count = 0, len(offsets) - 1
+    while start < count:
+        stop = int(np.searchsorted(offsets, offsets[start] + size, side="right")) - 1
+        stop = max(min(stop, start + (most_items or count)), start + 1)
+        yield start, stop
+        start = stop

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Int32s
+from biowarp.compute.arrays import Int32s, spans
 from biowarp.compute.limits import granted_memory
 from biowarp.compute.threads import Workers
 from biowarp.errors import MemoryLimitError
 from biowarp.homology.pipeline import BATCHES_IN_FLIGHT
 from biowarp.homology.placement import Placement
 from biowarp.homology.protein_check import find_nucleotides, object_to
-from biowarp.homology.scanning import refuse_overflow, spans
+from biowarp.homology.scanning import refuse_overflow
 from biowarp.homology.settings import Settings
 from biowarp.sequences.sequence_set import SequenceSet
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Floats, Int32s, offsets_of
+from biowarp.compute.arrays import Floats, Int32s, offsets_of, spans
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
 from biowarp.homology.alignment import Alignment
@@ -17,7 +17,7 @@ from biowarp.homology.hits import Hit, QueryHits
 from biowarp.homology.placement import Placement
 from biowarp.homology.protein_check import object_to
 from biowarp.homology.queries import Batch, QueryStream
-from biowarp.homology.scanning import Cutoffs, Matches, refuse_overflow, spans
+from biowarp.homology.scanning import Cutoffs, Matches, refuse_overflow
 from biowarp.homology.settings import Settings
 from biowarp.homology.statistics import Statistics, statistics_for
 from biowarp.sequences.scoring import Scoring

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Int64s
+from biowarp.compute.arrays import Int64s, spans
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
 from biowarp.homology.placement import Placement
 from biowarp.homology.protein_check import find_nucleotides, object_to
-from biowarp.homology.scanning import Scanner, spans
+from biowarp.homology.scanning import Scanner
 from biowarp.homology.settings import Settings
 from biowarp.sequences import alphabet
 from biowarp.sequences.seg import mask_low_complexity

@@ -123,13 +123,3 @@ def refuse_overflow(scores: Int32s) -> None:
         raise InputError(
             f"a pair scores above {LARGEST_SCORE:,}, the limit; use a matrix with smaller numbers"
         )
-
-
-def spans(offsets: Int64s, size: int, most_items: int | None = None) -> Iterator[tuple[int, int]]:
-    """Cut items laid end to end into runs of at most `size` units, but of one item at least."""
-    start, count = 0, len(offsets) - 1
-    while start < count:
-        stop = int(np.searchsorted(offsets, offsets[start] + size, side="right")) - 1
-        stop = max(min(stop, start + (most_items or count)), start + 1)
-        yield start, stop
-        start = stop

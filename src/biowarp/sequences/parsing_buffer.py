@@ -34,9 +34,9 @@ class RecordBuffer:
     def __len__(self) -> int:
         return int(self.filled[RECORDS])
 
-    def record_ends(self) -> Int64s:
-        """The number of residues up to the end of each complete record."""
-        return self.offsets[1 : len(self) + 1].copy()
+    def record_offsets(self) -> Int64s:
+        """Where each complete record starts, and where the last one ends."""
+        return self.offsets[: len(self) + 1].copy()
 
     def complete_residues(self) -> int:
         return int(self.offsets[len(self)])

@@ -5,10 +5,8 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from biowarp.compute import limits
-from biowarp.compute.arrays import Int64s
+from biowarp.compute.arrays import spans
 from biowarp.files.blocks import Blocks
 from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, estimate_size, open_input
 from biowarp.sequences.parsing import Parser
@@ -52,26 +50,15 @@ def read_in_blocks(
         for _ in steps:
             if len(buffer) > 1 and buffer.complete_residues() > block_residues:
                 # The last block stays, as it may have room for records that are still to come.
-                count = _block_starts(buffer.record_ends(), block_residues)[-1]
+                count = list(spans(buffer.record_offsets(), block_residues))[-1][0]
                 yield from split(buffer.take(count), block_residues)
     yield from split(buffer.finish(), block_residues)
 
 
 def split(sequences: SequenceSet, block_residues: int) -> Iterator[SequenceSet]:
     """As many records a set as fit in `block_residues`, but at least one."""
-    starts = _block_starts(sequences.offsets[1:], block_residues)
-    for start, stop in zip(starts, [*starts[1:], len(sequences)], strict=False):
+    for start, stop in spans(sequences.offsets, block_residues):
         yield sequences.slice(start, stop)
-
-
-def _block_starts(record_ends: Int64s, block_residues: int) -> list[int]:
-    starts = []
-    start = 0
-    while start < len(record_ends):
-        starts.append(start)
-        limit = block_residues + (int(record_ends[start - 1]) if start else 0)
-        start = max(start + 1, int(np.searchsorted(record_ends, limit, side="right")))
-    return starts
 
 
 def _announcing_sizes(

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Int32s, Int64s, aligned_empty, offsets_of
+from biowarp.compute.arrays import Int32s, Int64s, aligned_empty, offsets_of, spans
 from biowarp.compute.threads import Workers
 from biowarp.homology.cpu import scan_kernels
 from biowarp.homology.cpu.byte_scans import ByteScan
 from biowarp.homology.cpu.scan_kernels import LANES, TILE
-from biowarp.homology.scanning import spans
 from biowarp.sequences.sequence_set import SequenceSet
 
 _PAIR_CELL_COST = 4  # a cell of a lone pair costs about this many cells of a block

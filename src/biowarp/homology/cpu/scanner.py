@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s
+from biowarp.compute.arrays import Bytes, Int32s, spans
 from biowarp.compute.jit import INSTRUCTION_SET
 from biowarp.compute.limits import PROGRAM_BYTES, granted_memory
 from biowarp.compute.threads import Workers
@@ -14,7 +14,7 @@ from biowarp.errors import MemoryLimitError
 from biowarp.homology.cpu.blocks import Blocks
 from biowarp.homology.cpu.byte_scans import ByteScan, bounding_scan, exact_scan
 from biowarp.homology.cpu.pairs import score_pairs
-from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets, spans
+from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s, offsets_of
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, offsets_of, spans
 from biowarp.compute.jit import kernel
 from biowarp.compute.threads import Workers
-from biowarp.homology.scanning import RankedTargets, spans
+from biowarp.homology.scanning import RankedTargets
 from biowarp.sequences import alphabet
 
 CHUNK = 8

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import cupy
 import numpy as np
 
-from biowarp.compute.arrays import Int32s
+from biowarp.compute.arrays import Int32s, spans
 from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
 from biowarp.compute.threads import Workers
 from biowarp.errors import MemoryLimitError
@@ -16,7 +16,7 @@ from biowarp.homology.cuda.layout import CHUNK_BYTES, WARP
 from biowarp.homology.cuda.packing import Workload, pack
 from biowarp.homology.cuda.rescoring import ResidentTargets, Survivors
 from biowarp.homology.cuda.variants import ScanScheme
-from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets, spans
+from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
