@@ -36,7 +36,7 @@ LEVELS = {"turing": Abilities(75, 64 << 10), "ampere": Abilities(80, 99 << 10)}
 
 
 def generation_of(capability: int) -> int:
-    # Consumer cards from 12.0 on take two instructions for a DPX one, and half floats are faster.
+    # Consumer cards from 12.0 on take two instructions for a DPX one, so half floats need fewer.
     return 90 if 90 <= capability < 120 else 80 if capability >= 80 else 75
 
 

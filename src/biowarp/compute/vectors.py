@@ -160,8 +160,8 @@ def shift_up(_: Any, vector: Any, distance: Any) -> Any:
     """Move each lane up by a constant distance; zeros enter at lane 0."""
     if not isinstance(distance, types.IntegerLiteral):
         return None
-    sources = [max(lane - distance.literal_value + 1, 0) for lane in range(vector.lanes)]
-    lanes = [vector.lanes + source - 1 if source else 0 for source in sources]
+    steps = distance.literal_value
+    lanes = [vector.lanes + lane - steps if lane >= steps else 0 for lane in range(vector.lanes)]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _shuffle(builder, vector.llvm(None), args[0], lanes)

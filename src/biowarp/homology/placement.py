@@ -29,7 +29,7 @@ class Placement:
         self._cells = 0
         self._lock = threading.Lock()
         expected_cells = query_residues and query_residues * (size_hint(source) or 0)
-        start_gpu_if_needed(device, threads, expected_cells)
+        start_gpu_if_needed(self._request, self.threads, expected_cells)
         self.label = describe(source)
         sequences = read_sequences(source, role="target")
         if not len(sequences):

@@ -1,6 +1,5 @@
 """The columns of a table of hits, under BLAST's names."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -34,9 +33,13 @@ def format_evalue(evalue: float) -> str:
     return f"{evalue:.2e}" if evalue < 0.001 else f"{evalue:.3g}"
 
 
+def whole_percent(count: int, total: int) -> int:
+    """Rounded, but as in BLAST, 100 only for all."""
+    return 100 if count == total else min(int(100 * count / total + 0.5), 99)
+
+
 def _query_coverage(hit: Any) -> int:
-    percent: float = 100 * (hit.alignment.query_end - hit.alignment.query_start) / hit.query_length
-    return math.floor(percent + 0.5 if percent < 99 else percent)  # as in BLAST, 100 means all
+    return whole_percent(hit.alignment.query_end - hit.alignment.query_start, hit.query_length)
 
 
 def _of_hit(

@@ -61,9 +61,10 @@ class Report:
 
     def _comments(self, query: QueryHits) -> str:
         """Parsers know these lines by BLAST's words."""
+        title = query.query_title.replace("\t", " ") or query.query_id
         lines = [
             f"BLASTP biowarp-{__version__}",
-            f"Query: {' '.join(query.query_title.split(chr(9))) or query.query_id}",
+            f"Query: {title}",
             f"Database: {self._context.database}",
         ]
         if query.hits:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from biowarp._version import __version__
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.hits import Hit, QueryHits
-from biowarp.homology.reports.columns import format_evalue
+from biowarp.homology.reports.columns import format_evalue, whole_percent
 from biowarp.homology.reports.context import ReportContext
 from biowarp.sequences.alphabet import LETTERS
 
@@ -33,8 +33,9 @@ def section(query: QueryHits, context: ReportContext) -> str:
         lines += _overview(query, context)
     else:
         lines.append("***** No hits found *****")
+    matrix = context.scoring.matrix.tolist()
     for hit in query.hits:
-        lines += _hit(hit, context)
+        lines += _hit(hit, context, matrix)
     return "\n".join(lines) + "\n"
 
 
@@ -51,7 +52,7 @@ def _overview(query: QueryHits, context: ReportContext) -> Iterator[str]:
         yield f"{title:<{_TITLE_WIDTH}}{hit.score:>8}{statistics}"
 
 
-def _hit(hit: Hit, context: ReportContext) -> Iterator[str]:
+def _hit(hit: Hit, context: ReportContext, matrix: list[list[int]]) -> Iterator[str]:
     alignment = hit.alignment
     assert alignment is not None
     yield from ("", "", f">{hit.target_title or hit.target_id}", f"Length={hit.target_length}", "")
@@ -66,15 +67,10 @@ def _hit(hit: Hit, context: ReportContext) -> Iterator[str]:
         "Gaps": alignment.gaps,
     }
     yield " " + ", ".join(
-        f"{name} = {count}/{alignment.length} ({_percent(count, alignment.length)}%)"
+        f"{name} = {count}/{alignment.length} ({whole_percent(count, alignment.length)}%)"
         for name, count in counts.items()
     )
-    yield from _rows(alignment, context.scoring.matrix.tolist())
-
-
-def _percent(count: int, total: int) -> int:
-    """Rounded, but 100 only for all."""
-    return 100 if count == total else min(int(100 * count / total + 0.5), 99)
+    yield from _rows(alignment, matrix)
 
 
 def _rows(alignment: Alignment, matrix: list[list[int]]) -> Iterator[str]:
