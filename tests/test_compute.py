@@ -217,3 +217,21 @@ def test_a_database_too_large_for_the_gpu_is_refused(gpu, monkeypatch):
     monkeypatch.setattr("biowarp.compute.cuda.Gpu.free_memory", lambda _: 1 << 20)
     with pytest.raises(biowarp.MemoryLimitError, match=r"needs 0\.5 GiB on cuda:0"):
         biowarp.Database(PEPTIDE, device=gpu)
+
+
+def test_a_kernel_is_keyed_by_all_that_its_module_imports(monkeypatch):
+    from biowarp.compute import jit
+
+    def identity_after_editing(edited):
+        monkeypatch.setattr(
+            jit,
+            "_source_of",
+            lambda name: (b"edited", real(name)[1]) if name == edited else real(name),
+        )
+        return jit._build_identity.__wrapped__("biowarp.homology.cpu.traceback_kernels")
+
+    real = jit._source_of
+    unedited = identity_after_editing(None)
+    for module in ("homology.cpu.striped_kernels", "sequences.alphabet", "compute.vectors"):
+        assert identity_after_editing(f"biowarp.{module}") != unedited
+    assert identity_after_editing("biowarp.cli.search") == unedited

@@ -8,6 +8,7 @@ output and the scratch space. That keeps reference counts out of the loops and c
 import functools
 import hashlib
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,8 @@ from numba.core.serialize import dumps  # noqa: E402
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (biowarp[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -42,13 +45,28 @@ def helper(function: Function) -> Function:
 
 
 @functools.cache
-def _build_identity() -> tuple[object, ...]:
-    """All that shapes machine code. Any source counts: a kernel holds its helpers and constants."""
-    sources = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
-        sources.update(path.read_bytes())
+def _source_of(module: str) -> tuple[bytes, frozenset[str]]:
+    """A digest of one of our modules, and the names that it imports, some of which are modules."""
+    base = _PACKAGE.parent.joinpath(*module.split("."))
+    for path in (base.with_suffix(".py"), base / "__init__.py"):
+        if path.is_file():
+            text = path.read_bytes()
+            imported = set()
+            for home, names in _IMPORT.findall(text.decode()):
+                imported |= {home, *(f"{home}.{name}" for name in re.findall(r"\b[a-z]\w*", names))}
+            return hashlib.sha256(text).digest(), frozenset(imported)
+    return b"", frozenset()
+
+
+@functools.cache
+def _build_identity(module: str) -> tuple[object, ...]:
+    """All that shapes machine code. A kernel holds helpers and constants from what it imports."""
+    reached, waiting = set(), {module}
+    while waiting:
+        reached.add(name := waiting.pop())
+        waiting |= _source_of(name)[1] - reached
     return (
-        sources.hexdigest(),
+        hashlib.sha256(b"".join(_source_of(name)[0] for name in sorted(reached))).hexdigest(),
         instruction_sets.compiler_target(),
         sys.implementation.cache_tag,
         numba.__version__,
@@ -67,10 +85,8 @@ class _KernelCache:
         self.cache_path = str(cache.directory())
 
     def _entry(self, signature: object) -> Path:
-        function = self._function
-        return cache.entry(
-            function.__name__.strip("_"), function.__module__, str(signature), _build_identity()
-        )
+        name, module = self._function.__name__.strip("_"), self._function.__module__
+        return cache.entry(name, module, str(signature), _build_identity(module))
 
     def load_overload(self, signature: object, context: Any) -> Any:
         stored = cache.load(self._entry(signature))
