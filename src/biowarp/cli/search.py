@@ -143,6 +143,10 @@ def _context_of(results: "Search") -> "ReportContext":
         len(targets.residues),
         results.settings.scoring,
         has_statistics=results.statistics is not None,
+        mode="blastp",
+        target_sizes=lambda: (
+            (targets.name(index), int(targets.lengths[index])) for index in range(len(targets))
+        ),
     )
 
 

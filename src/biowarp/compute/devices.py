@@ -59,11 +59,21 @@ def devices() -> list[Device]:
 
 
 def checked_device(device: str) -> str:
-    """The request in its plain form: "auto", "cpu", "cuda" or "cuda:N"."""
-    found = re.fullmatch(r"(auto|cpu|cuda)|cuda:(\d+)", str(device).strip().lower())
+    """The request in its plain form: "auto", "cpu", or a kind of GPU with any of its numbers."""
+    plain = re.sub(r"\s", "", str(device).lower())
+    found = re.fullmatch(r"(auto|cpu|cuda|opencl)|(cuda|opencl):(\d+(?:,\d+)*)", plain)
     if not found:
-        raise OptionError(f"unknown device {device!r}: choose auto, cpu, cuda or cuda:N")
-    return found[1] or f"cuda:{int(found[2])}"
+        raise OptionError(
+            f"unknown device {device!r}: choose auto, cpu, cuda, opencl, one GPU such as cuda:1 or "
+            "opencl:1, or several such as cuda:0,1"
+        )
+    return found[1] or f"{found[2]}:{','.join(str(int(each)) for each in found[3].split(','))}"
+
+
+def named_in(request: str) -> list[str]:
+    """The single devices of a checked request."""
+    kind, _, numbers = request.partition(":")
+    return [f"{kind}:{number}" for number in numbers.split(",")] if numbers else [kind]
 
 
 def checked_threads(threads: int | None) -> int:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Alignment:
-    """Positions are as in Python: `query[query_start:query_end]` is the aligned part."""
+    """Positions are as in Python: `query[query_start:query_end]` is the aligned part.
+
+    They count letters of the sequence as it was given, whatever the strand or the frame.
+    """
 
     query_start: int
     query_end: int
@@ -17,8 +20,11 @@ class Alignment:
     """Pairs that are identical or score above zero."""
     gap_openings: int
     query_row: str
-    """The aligned part of the query, with "-" for gaps."""
+    """The aligned part of the query as read in its frame, with "-" for gaps."""
     target_row: str
+    query_frame: int = 0
+    """As in BLAST: 0 for a protein, 1 to 3 on the given strand, and -1 to -3 on the other."""
+    target_frame: int = 0
 
     @property
     def length(self) -> int:
@@ -27,8 +33,7 @@ class Alignment:
     @property
     def gaps(self) -> int:
         """Columns with a gap in either row."""
-        residues = self.query_end - self.query_start + self.target_end - self.target_start
-        return 2 * self.length - residues
+        return self.query_row.count("-") + self.target_row.count("-")
 
     @property
     def mismatches(self) -> int:

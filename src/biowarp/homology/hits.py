@@ -14,7 +14,7 @@ _WITHOUT_ALIGNMENTS = "qseqid sseqid evalue bitscore score"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit:
-    """A query, a target and their optimal local alignment."""
+    """A query, a target and one local alignment: their best, or that at a further place."""
 
     query_id: str
     target_id: str
@@ -31,11 +31,13 @@ class Hit:
     """The target's whole header."""
     alignment: Alignment | None
     """None if the search was asked for no alignments."""
+    query_covered: int | None = None
+    """How many of the query's letters lie in any of its reported alignments with this target."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QueryHits:
-    """One query's hits, best first. There may be none."""
+    """One query's hits, target by target and best first. There may be none."""
 
     query_id: str
     query_title: str
@@ -45,7 +47,8 @@ class QueryHits:
     """With masking, how many residues score as X; all of them in a query that can find nothing."""
     hits: Sequence[Hit]
     truncated: bool
-    """Whether more hits passed the E-value than `max_hits` let through."""
+    """Whether more targets passed than `max_hits` let through."""
+    query_sequence: str = ""
 
 
 class Hits(Sequence[Hit]):

@@ -16,6 +16,13 @@ from biowarp.sequences.sequence_set import SequenceSet
 
 LARGEST_SCORE = 2_000_000_000
 
+TARGET_WEIGHT = 32
+"""What a target's padding and bookkeeping cost on a device, in residues."""
+
+SEGMENT = 64
+"""A tape scan tells where an alignment is to within this many residues."""
+SEGMENT_SLACK = 8
+
 _LENGTH_CLASSES_PER_DOUBLING = 4
 
 
@@ -115,6 +122,44 @@ class Scanner(Protocol):
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
     ) -> None:
         """Write every pair's score to scores[query, position of the target in the input]."""
+
+
+class Marks(NamedTuple):
+    """Segments of a tape at which a query may align, in any order and perhaps more than once."""
+
+    queries: Int32s
+    segments: Int64s  # segment k is the residues from k x SEGMENT on
+
+
+class TapeScanner(Protocol):
+    """Long targets, end to end on one device. Its methods may be called from several threads."""
+
+    def batch_limits(self) -> BatchLimits: ...
+
+    def mark(
+        self, queries: SequenceSet, scoring: Scoring, cutoffs: Int32s, workers: Workers
+    ) -> Marks:
+        """Mark every local alignment that reaches its query's cutoff, and perhaps more.
+
+        An alignment's head runs from its start to where its score first reaches the cutoff, and
+        that score stays above 0 all along it. Some column of each head must lie in a marked
+        segment, or at most SEGMENT_SLACK residues before one.
+        """
+
+
+class Backend(Protocol):
+    """A device, with the memory that it may use. One thread may load while others scan."""
+
+    def describe(self) -> str: ...
+
+    @property
+    def capacity(self) -> int:
+        """How many residues may be loaded at once, in all; a target counts TARGET_WEIGHT more."""
+
+    def load(self, targets: RankedTargets, workers: Workers) -> Scanner:
+        """Its memory is freed when the scanner is dropped."""
+
+    def load_tape(self, tape: Bytes, workers: Workers) -> TapeScanner: ...
 
 
 def refuse_overflow(scores: Int32s) -> None:

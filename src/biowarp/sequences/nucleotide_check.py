@@ -1,5 +1,7 @@
 """Tell DNA and RNA from protein, although every nucleotide code is also an amino acid's."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,9 @@ _BASES_PER_OTHER_LETTER = 9
 _BASES_PER_PROTEIN_LETTER = 50
 _BASES_PER_RAREST_BASE = 50  # a base rarer than this does not count as present
 
+_BASES = alphabet.encode("ACGTUN").tobytes()
+_CHECKED_AT_ONCE = 1 << 16
+
 _KIND_LETTERS = ("A", "C", "G", "TU", "NX", "RYKMSWBDHV")
 _BASE_KINDS = 4
 _MASKED, _AMBIGUOUS, _PROTEIN_ONLY = range(_BASE_KINDS, _BASE_KINDS + 3)
@@ -28,6 +33,46 @@ def _letter_kinds() -> Bytes:
 
 
 _KINDS = _letter_kinds()
+
+
+class Census(NamedTuple):
+    """What tells the type of many sequences. It can be taken part by part."""
+
+    records: int = 0
+    residues: int = 0
+    nucleotide_records: int = 0
+    nucleotide_residues: int = 0
+    first_nucleotide_name: str = ""
+    only_bases: bool = True  # A, C, G, T, U and N, like primers too short to be known as DNA
+
+    @property
+    def mostly_nucleotides(self) -> bool:
+        return 2 * self.nucleotide_residues > self.residues
+
+    def followed_by(self, later: "Census") -> "Census":
+        return Census(
+            self.records + later.records,
+            self.residues + later.residues,
+            self.nucleotide_records + later.nucleotide_records,
+            self.nucleotide_residues + later.nucleotide_residues,
+            self.first_nucleotide_name or later.first_nucleotide_name,
+            self.only_bases and later.only_bases,
+        )
+
+
+def take_census(sequences: SequenceSet) -> Census:
+    found, residues = np.flatnonzero(looks_like_nucleotides(sequences)), sequences.residues
+    return Census(
+        len(sequences),
+        len(residues),
+        len(found),
+        int((sequences.offsets[found + 1] - sequences.offsets[found]).sum()),
+        sequences.name(found[0]) if len(found) else "",
+        not any(
+            residues[start : start + _CHECKED_AT_ONCE].tobytes().translate(None, _BASES)
+            for start in range(0, len(residues), _CHECKED_AT_ONCE)
+        ),
+    )
 
 
 def looks_like_nucleotides(sequences: SequenceSet) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """What a report says about a search besides its hits."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from biowarp.sequences.scoring import Scoring
@@ -14,3 +15,5 @@ class ReportContext:
     target_residues: int
     scoring: Scoring
     has_statistics: bool
+    mode: str  # blastp, blastn, blastx or tblastn
+    target_sizes: Callable[[], Iterator[tuple[str, int]]]  # every name and length, in input order
