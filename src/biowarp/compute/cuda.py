@@ -5,6 +5,7 @@ seconds and need CUDA's headers.
 """
 
 import contextlib
+import copy
 import functools
 import os
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 from cupy_backends.cuda.libs import nvrtc as nvrtc_library
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from biowarp.compute import nvrtc
 from biowarp.errors import DeviceError, MemoryLimitError
@@ -57,6 +58,7 @@ class Kernel:
 class Gpu:
     def __init__(self, index: int) -> None:
         self.index = index
+        self._pool = cupy.get_default_memory_pool()
         with self.active():
             properties = cupy.cuda.runtime.getDeviceProperties(index)
             cupy.cuda.runtime.free(0)  # creates the context
@@ -80,16 +82,24 @@ class Gpu:
     def describe(self) -> str:
         return f"cuda:{self.index} ({self.name})"
 
+    def with_own_pool(self, max_bytes: int | None) -> "Gpu":
+        """The same GPU, whose arrays come from a pool that goes when this object does."""
+        twin = copy.copy(self)
+        twin._pool = cupy.cuda.MemoryPool()
+        with twin.active():
+            twin._pool.set_limit(size=max_bytes or 0)
+        return twin
+
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         """Direct this thread's CUDA calls here, and turn their failures into our errors."""
         try:
-            with cupy.cuda.Device(self.index):
+            with cupy.cuda.Device(self.index), cupy.cuda.using_allocator(self._pool.malloc):
                 yield
         except cupy.cuda.memory.OutOfMemoryError as error:
             raise MemoryLimitError(
                 f"cuda:{self.index} has too little free memory for this work ({error}); "
-                "use --device cpu or split the database"
+                "allow more, or use --device cpu"
             ) from error
         except (cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
             raise DeviceError(
@@ -97,7 +107,7 @@ class Gpu:
             ) from error
 
     def free_memory(self) -> int:
-        free: int = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+        free: int = cupy.cuda.runtime.memGetInfo()[0] + self._pool.free_bytes()
         return free
 
     def module(self, path: Path, definitions: Mapping[str, int]) -> Any:
@@ -119,6 +129,12 @@ def open_gpu(index: int) -> Gpu:
             "install biowarp's cuda12 or cuda13 extra"
         ) from error
     return Gpu(index)
+
+
+def unpooled_empty(size: int, dtype: DTypeLike) -> DeviceArray:
+    """An array whose memory returns to the GPU as soon as it is dropped."""
+    memory = cupy.cuda.Memory(max(size * np.dtype(dtype).itemsize, 1))
+    return cupy.ndarray(size, dtype, cupy.cuda.MemoryPointer(memory, 0))
 
 
 def upload(array: NDArray[Any]) -> DeviceArray:
