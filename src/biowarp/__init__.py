@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from biowarp.homology.alignment import Alignment
     from biowarp.homology.api import Database, iter_search, score_matrix, search
     from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
+    from biowarp.sequences.database_building import makedb
 
 __all__ = [
     "Alignment",
@@ -38,6 +39,7 @@ __all__ = [
     "devices",
     "hits_to_pandas",
     "iter_search",
+    "makedb",
     "score_matrix",
     "search",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "biowarp.homology.alignment": ("Alignment",),
     "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),
     "biowarp.homology.hits": ("Hit", "Hits", "QueryHits", "hits_to_pandas"),
+    "biowarp.sequences.database_building": ("makedb",),
 }
 
 if not TYPE_CHECKING:

@@ -4,13 +4,14 @@ import click
 
 from biowarp._version import __version__
 from biowarp.cli.devices import devices
+from biowarp.cli.makedb import makedb
 from biowarp.cli.process import run_and_exit
 from biowarp.cli.search import search
 from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, devices, warmup],
+    commands=[search, makedb, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -45,7 +45,7 @@ def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
         raise OptionError("the output's name is empty; name a file, or - for standard output")
     if name.lower().endswith(_UNWRITTEN_SUFFIXES):
         raise OptionError(f"cannot write {label}: for compressed output, end the name in .gz")
-    _refuse_inputs(name, label, inputs)
+    refuse_overwriting(name, inputs)
     with contextlib.ExitStack() as stack:
         with _reporting(label):
             stream = stack.enter_context(_destination(name))
@@ -55,6 +55,31 @@ def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
         with _reporting(label):
             writer.finish()
             stack.close()
+
+
+@contextlib.contextmanager
+def open_seekable_output(path: FilePath) -> Iterator[BinaryIO]:
+    """As `open_output`, for a file that is read in place: never compressed, and never a stream.
+
+    Any OSError within the block counts as a failure to write it.
+    """
+    name = os.fspath(path)
+    if not name:
+        raise OptionError("the output's name is empty; name a file")
+    if name.lower().endswith((".gz", *_UNWRITTEN_SUFFIXES)):
+        raise OptionError(
+            f"cannot write {name}: this file is read in place, so it cannot be compressed; "
+            f"leave out {Path(name).suffix}"
+        )
+    with _reporting(name):
+        target = Path(name)
+        is_special = target.exists() and not (target.is_file() or target.is_dir())
+        if is_standard_stream(name) or is_special or _descriptor_named_by(target) is not None:
+            raise OptionError(
+                f"cannot write {name}: this output cannot go to a pipe or a device; name a file"
+            )
+        with _destination(name) as stream:
+            yield stream
 
 
 class _Writer(io.BufferedIOBase):
@@ -108,7 +133,8 @@ def _reporting(label: str) -> Iterator[None]:
         raise OutputError(f"cannot write {label}: {cause}") from error
 
 
-def _refuse_inputs(name: str, label: str, inputs: Iterable[FilePath]) -> None:
+def refuse_overwriting(name: FilePath, inputs: Iterable[FilePath]) -> None:
+    label = "standard output" if is_standard_stream(name) else os.fspath(name)
     output = _regular_file_status(name, sys.stdout)
     if output is None:
         return

@@ -54,10 +54,10 @@ class RecordBuffer:
         with contextlib.suppress(MemoryError):
             self.residues = _grown(self.residues, used, size)
 
-    def make_room(self, byte_count: int, label: str) -> None:
-        """Room for whatever so many bytes of text hold, and for one more record at least."""
+    def make_room(self, byte_count: int, label: str, record_count: int = _SPARE_RECORDS) -> None:
+        """Room for whatever so many bytes of text hold, and for `record_count` records at least."""
         records, residues, header_bytes = self.filled.tolist()
-        slots = records + 1 + _SPARE_RECORDS
+        slots = records + 1 + record_count
         needed = residues + header_bytes + byte_count + slots * _OFFSET_BYTES_PER_RECORD
         if needed > self._max_bytes:
             raise self._too_large(label, self._max_bytes)
@@ -68,6 +68,18 @@ class RecordBuffer:
             self.header_offsets = _grown(self.header_offsets, records + 1, slots)
         except MemoryError as error:
             raise self._too_large(label, needed) from error
+
+    def extend(self, sequences: SequenceSet, label: str) -> None:
+        """Add whole records, while none is open."""
+        records, residues, header_bytes = self.filled.tolist()
+        added = len(sequences), len(sequences.residues), len(sequences.headers)
+        self.make_room(max(added[1:]), label, record_count=len(sequences))
+        self.residues[residues : residues + added[1]] = sequences.residues
+        self.headers[header_bytes : header_bytes + added[2]] = sequences.headers
+        slots = slice(records, records + len(sequences) + 1)
+        self.offsets[slots] = sequences.offsets + residues
+        self.header_offsets[slots] = sequences.header_offsets + header_bytes
+        self.filled += added
 
     def take(self, count: int) -> SequenceSet:
         """Remove the first `count` records, and return a copy of them."""

@@ -2,6 +2,8 @@
 
 import re
 
+from biowarp.sequences.database_format import MAGIC
+
 HEAD_SIZE = 1024
 """How much of a file's start the functions here look at."""
 
@@ -60,6 +62,9 @@ _OTHERS = (
     (rb"([^>\r\n]*[\t,;][^>\r\n]*[\r\n]+){2}", "a table", _CONVERT),
 )
 
+# As after a transfer in text mode, or cut within the magic.
+_DAMAGED_DATABASE = re.compile(rb".{1,3}BWDB[\r\n]+\x1a|\x89BW", re.DOTALL)
+
 
 def lookalike(head: bytes) -> str | None:
     """What is wrong with a file that begins with '>' or '@' and yet has another format."""
@@ -68,6 +73,13 @@ def lookalike(head: bytes) -> str | None:
 
 def other_format(head: bytes) -> str | None:
     """What is wrong with a file that does not begin with a record, if its format is evident."""
+    if head.startswith(MAGIC):
+        return (
+            "this is a biowarp database, which cannot be read compressed, from a pipe or as an "
+            "open file; give the path of the plain file"
+        )
+    if _DAMAGED_DATABASE.match(head):
+        return "this is a biowarp database with a damaged start; copy or make it again"
     return _first_match(_OTHERS, head)
 
 

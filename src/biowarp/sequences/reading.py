@@ -4,11 +4,13 @@ import contextlib
 import os
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from biowarp.compute import limits
 from biowarp.compute.arrays import spans
 from biowarp.files.blocks import Blocks
 from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, estimate_size, open_input
+from biowarp.sequences.database_file import DatabaseFile, is_database_file
 from biowarp.sequences.parsing import Parser
 from biowarp.sequences.parsing_buffer import RecordBuffer
 from biowarp.sequences.sequence_set import SequenceSet
@@ -16,7 +18,7 @@ from biowarp.sequences.sequence_set import SequenceSet
 
 @dataclass(frozen=True)
 class File:
-    """FASTA or FASTQ, which must hold at least one sequence."""
+    """FASTA, FASTQ or a database, which must hold at least one sequence."""
 
     file: FilePath | Readable
     label: str
@@ -75,6 +77,12 @@ def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Gen
     record_count = 0
     parser = None
     for each in inputs:
+        if isinstance(each, File) and is_database_file(each.file):
+            for block in DatabaseFile(cast(FilePath, each.file)).iter_blocks():
+                buffer.extend(block, each.label)
+                record_count += len(block)
+                yield
+            continue
         if isinstance(each, File):
             parser = Parser(buffer, each.label)
             with open_input(each.file, block_size=block_size) as blocks:

@@ -6,12 +6,13 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Protocol, TypeAlias
 
 from biowarp.errors import BiowarpWarning, InputError, OptionError
 from biowarp.files.input import FilePath, Readable, estimate_size, is_standard_stream, label_of
 from biowarp.sequences import reading
+from biowarp.sequences.database_file import DatabaseFile, is_database_file
 from biowarp.sequences.sequence_set import SequenceSet
 
 
@@ -64,17 +65,29 @@ def read_sequences(source: SequenceSource, *, role: str = "sequence") -> Sequenc
 
 
 def iter_sequence_blocks(
-    source: SequenceSource, *, role: str = "sequence", block_residues: int = 1 << 20
+    source: SequenceSource,
+    *,
+    role: str = "sequence",
+    block_residues: int = 1 << 20,
+    before_file: Callable[[FilePath], None] = lambda path: None,
 ) -> Iterator[SequenceSet]:
     """The same sequences in order, read as they are needed.
 
     A block holds as many whole records as fit in `block_residues`, but at least one.
+    `before_file` is told of each path just before it is read.
     """
     if block_residues < 1:
         raise OptionError(f"block_residues must be at least 1, not {block_residues}")
     if isinstance(source, SequenceSet):
         return reading.split(source, block_residues)
-    return reading.read_in_blocks(_inputs(source, role), block_residues)
+
+    def announced() -> Iterator[reading.Input]:
+        for each in _inputs(source, role):
+            if isinstance(each, reading.File) and isinstance(each.file, str | os.PathLike):
+                before_file(each.file)
+            yield each
+
+    return reading.read_in_blocks(announced(), block_residues)
 
 
 def describe(source: SequenceSource) -> str:
@@ -103,6 +116,8 @@ def size_hint(source: SequenceSource) -> int | None:
 
 def _item_size(item: Any, *, alone: bool) -> int | None:
     if _is_file(item, alone=alone):
+        if is_database_file(item):
+            return DatabaseFile(item).residue_count
         return estimate_size(item) if isinstance(item, str | os.PathLike) else None
     letters = item[1] if _is_pair(item) else item
     letters = letters.seq if _is_record(letters) else letters
