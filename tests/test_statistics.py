@@ -192,7 +192,7 @@ def test_islands_match_a_plain_scan(monkeypatch):
     monkeypatch.setattr(islands, "LENGTH", 230)
     scoring = load_scoring("BLOSUM62", 6, 2)
     matrix = standard_scores(scoring.matrix).tolist()
-    query, target = islands._random_protein(seed=1), islands._random_protein(seed=2)
+    query, target = (islands._random_sequence(BACKGROUND, seed) for seed in (1, 2))
     cells, down, across, peaks = {}, {}, {}, {}
     never = (-1000, 0, 0)
 

@@ -1,6 +1,6 @@
 """The statistical parameters that BLAST+ 2.12 tabulates. The figures are NCBI's (public domain)."""
 
-from biowarp.homology.statistics.significance import Spans, Statistics
+from biowarp.homology.statistics.finite_size import FiniteSizeStatistics, Spans
 from biowarp.sequences.matrices.builtin import blast_name_of
 from biowarp.sequences.scoring import Scoring
 
@@ -129,7 +129,7 @@ GAPPED = {
 }
 
 
-def tabulated_statistics(scoring: Scoring) -> Statistics | None:
+def tabulated_statistics(scoring: Scoring) -> FiniteSizeStatistics | None:
     """Only the scores of the 20 standard amino acids identify the matrix, not its name."""
     name = blast_name_of(scoring.matrix)
     gaps = (scoring.gap_open, scoring.gap_extend)
@@ -147,4 +147,4 @@ def tabulated_statistics(scoring: Scoring) -> Statistics | None:
         covariance_slope=sigma,
         covariance_intercept=crossing * (ungapped_alpha - sigma),
     )
-    return Statistics(estimated=False, decay=decay, k=k, spans=spans)
+    return FiniteSizeStatistics(estimated=False, decay=decay, k=k, spans=spans)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Floats
 from biowarp.homology.statistics import islands
-from biowarp.homology.statistics.significance import Spans, Statistics
+from biowarp.homology.statistics.finite_size import FiniteSizeStatistics, Spans
+from biowarp.homology.statistics.significance import five_digits
 from biowarp.homology.statistics.ungapped import ungapped_statistics
 from biowarp.sequences.scoring import Scoring
 
@@ -30,9 +31,9 @@ _LONGEST_GAP = 100
 _CELLS = islands.LENGTH**2
 
 
-def estimate_statistics(scoring: Scoring) -> Statistics | None:
+def estimate_statistics(scoring: Scoring) -> FiniteSizeStatistics | None:
     """The same figures on every run, or None if chance scores do not follow the law."""
-    ungapped = ungapped_statistics(scoring.matrix)
+    ungapped = ungapped_statistics(scoring.matrix, scoring.nucleotides)
     if ungapped is None:
         return None
     if ungapped.decay * (scoring.gap_open + scoring.gap_extend) >= _PROHIBITIVE_GAP_NATS:
@@ -49,7 +50,7 @@ def estimate_statistics(scoring: Scoring) -> Statistics | None:
     return _fit(sample, ungapped)
 
 
-def _fit(sample: islands.Islands, ungapped: Statistics) -> Statistics | None:
+def _fit(sample: islands.Islands, ungapped: FiniteSizeStatistics) -> FiniteSizeStatistics | None:
     fitted = sample.scores >= sample.scores[:_FITTED_ISLANDS][-1]
     scores = sample.scores[fitted].astype(np.float64)
 
@@ -83,7 +84,6 @@ def _line(x: Floats, y: Floats, least_slope: float = -math.inf) -> tuple[float, 
     return slope, float(y.mean() - slope * x.mean())
 
 
-def _rounded(decay: float, k: float, spans: Spans) -> Statistics:
-    """Five digits are more than the sample gives, and hide how CPUs differ in their last bits."""
-    decay, k, *moments = (float(f"{value:.5g}") for value in (decay, k, *spans))
-    return Statistics(estimated=True, decay=decay, k=k, spans=Spans(*moments))
+def _rounded(decay: float, k: float, spans: Spans) -> FiniteSizeStatistics:
+    decay, k, *moments = map(five_digits, (decay, k, *spans))
+    return FiniteSizeStatistics(estimated=True, decay=decay, k=k, spans=Spans(*moments))

@@ -1,4 +1,4 @@
-"""Chance local alignments, sampled by one comparison of two long random proteins.
+"""Chance local alignments, sampled by one comparison of two long random sequences.
 
 An island is the set of Smith-Waterman cells whose best paths start at the same cell. Its peak is a
 locally optimal alignment (Altschul, Bundschuh, Olsen and Hwa 2001).
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int64s
+from biowarp.compute.arrays import Bytes, Floats, Int64s
 from biowarp.compute.jit import kernel
-from biowarp.sequences.matrices.scale import BACKGROUND, standard_scores
+from biowarp.sequences.matrices.scale import scores_and_background
 from biowarp.sequences.scoring import Scoring
 
-LENGTH = 20_000  # of each protein: so long that few islands touch an edge
+LENGTH = 20_000  # of each sequence: so long that few islands touch an edge
 
 _ROWS_PER_CALL = 200  # keeps Ctrl-C prompt, and drops a hopeless scheme early
 _CAPACITY = 1 << 19
@@ -37,8 +37,9 @@ class Islands:
 
 def sample_islands(scoring: Scoring, lowest: int, highest: int) -> Islands | None:
     """All islands that score `lowest` or more. None if one tops `highest`, or there is a flood."""
-    query, target = _random_protein(seed=1), _random_protein(seed=2)
-    matrix = standard_scores(scoring.matrix).astype(np.int64) << _SCORE_SHIFT
+    figures, background = scores_and_background(scoring.matrix, scoring.nucleotides)
+    query, target = _random_sequence(background, seed=1), _random_sequence(background, seed=2)
+    matrix = figures.astype(np.int64) << _SCORE_SHIFT
     above = np.zeros((LENGTH, 2), np.int64)
     above[:, 0] = np.arange(1, LENGTH + 1)
     above[:, 1] = -1 << _SCORE_SHIFT
@@ -72,8 +73,8 @@ def sample_islands(scoring: Scoring, lowest: int, highest: int) -> Islands | Non
     )
 
 
-def _random_protein(seed: int) -> Bytes:
-    """The background's exact composition, shuffled. Letters are positions in BACKGROUND.
+def _random_sequence(background: Floats, seed: int) -> Bytes:
+    """The background's exact composition, shuffled. Letters are positions in `background`.
 
     The stream is SplitMix64 (Steele, Lea and Flood 2014), as NumPy's may change between versions.
     """
@@ -83,7 +84,7 @@ def _random_protein(seed: int) -> Bytes:
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     keys ^= keys >> np.uint64(31)
     quantiles = (np.argsort(keys) + 0.5) / LENGTH
-    return np.searchsorted(np.cumsum(BACKGROUND)[:-1], quantiles).astype(np.uint8)
+    return np.searchsorted(np.cumsum(background)[:-1], quantiles).astype(np.uint8)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import functools
 
 from biowarp.homology.statistics.blast_parameters import tabulated_statistics
+from biowarp.homology.statistics.blastn_parameters import tabulated_nucleotide_statistics
 from biowarp.homology.statistics.estimation import estimate_statistics
 from biowarp.homology.statistics.significance import Statistics
 from biowarp.sequences.scoring import Scoring
@@ -14,4 +15,5 @@ def statistics_for(scoring: Scoring) -> Statistics | None:
 
     None if the scheme has no valid statistics, as when chance scores grow in step with length.
     """
-    return tabulated_statistics(scoring) or estimate_statistics(scoring)
+    tabulated = tabulated_nucleotide_statistics if scoring.nucleotides else tabulated_statistics
+    return tabulated(scoring) or estimate_statistics(scoring)

@@ -5,18 +5,18 @@ import math
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s, Int64s
-from biowarp.homology.statistics.significance import Spans, Statistics
+from biowarp.homology.statistics.finite_size import FiniteSizeStatistics, Spans
 from biowarp.sequences.matrices.scale import scale_of, score_distribution
 
 # With fewer nats a pair, a significant alignment would be longer than nearly every protein.
 _LEAST_ENTROPY = 0.01
 
 
-def ungapped_statistics(matrix: Int32s) -> Statistics | None:
-    scale = scale_of(matrix)
+def ungapped_statistics(matrix: Int32s, nucleotides: bool = False) -> FiniteSizeStatistics | None:
+    scale = scale_of(matrix, nucleotides)
     if scale is None or scale.entropy < _LEAST_ENTROPY:
         return None
-    scores, probabilities = score_distribution(matrix)
+    scores, probabilities = score_distribution(matrix, nucleotides)
 
     # Along a high-scoring alignment the score is a random walk with these step probabilities, and
     # the span is the time that it takes to get there.
@@ -29,7 +29,7 @@ def ungapped_statistics(matrix: Int32s) -> Statistics | None:
     unit_decay = scale.decay * unit
     series = _karlin_series(scores // unit, probabilities, unit_decay)
     k = unit_decay * math.exp(-2 * series) / (scale.entropy * -math.expm1(-unit_decay))
-    return Statistics(estimated=True, decay=scale.decay, k=k, spans=spans)
+    return FiniteSizeStatistics(estimated=True, decay=scale.decay, k=k, spans=spans)
 
 
 def _karlin_series(scores: Int64s, probabilities: Floats, decay: float) -> float:
