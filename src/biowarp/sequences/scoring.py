@@ -122,7 +122,8 @@ def _find_matrix(matrix: object) -> tuple[str, Int32s]:
             return name, figures
         if name in nucleotide.EDNAFULL_NAMES:
             raise OptionError(
-                f"{name} is a nucleotide matrix, but the sequences are compared as proteins"
+                f"{name} is a nucleotide matrix, but the sequences are compared as proteins; "
+                f"give a file in NCBI format or one of {builtin.NAMES_IN_BRIEF}"
             )
     return _read_matrix(matrix, f"one of {builtin.NAMES_IN_BRIEF}", nucleotides=False)
 

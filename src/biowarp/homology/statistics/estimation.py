@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from biowarp.compute.arrays import Floats
 from biowarp.homology.statistics import islands
 from biowarp.homology.statistics.finite_size import FiniteSizeStatistics, Spans
+from biowarp.homology.statistics.length_adjustment import AdjustedStatistics
 from biowarp.homology.statistics.significance import five_digits
 from biowarp.homology.statistics.ungapped import ungapped_statistics
 from biowarp.sequences.scoring import Scoring
@@ -48,6 +49,15 @@ def estimate_statistics(scoring: Scoring) -> FiniteSizeStatistics | None:
     if sample is None or len(sample.scores) < _FEWEST_ISLANDS:
         return None
     return _fit(sample, ungapped)
+
+
+def estimate_nucleotide_statistics(scoring: Scoring) -> AdjustedStatistics | None:
+    """The same estimate, in the form that blastn uses."""
+    law = estimate_statistics(scoring)
+    if law is None:
+        return None
+    length_per_nat = law.spans.mean_slope / law.decay
+    return AdjustedStatistics(True, law.decay, law.k, length_per_nat, law.spans.mean_intercept, 1)
 
 
 def _fit(sample: islands.Islands, ungapped: FiniteSizeStatistics) -> FiniteSizeStatistics | None:

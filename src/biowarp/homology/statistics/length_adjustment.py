@@ -19,6 +19,7 @@ from biowarp.homology.statistics.significance import Statistics, as_cutoffs, cla
 
 # Of a target hardly longer than the adjustment, this share still counts.
 _LEAST_TARGET_SHARE = 0.1
+_ADJUSTMENT_BITS = 14
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class AdjustedStatistics(Statistics):
         """
         adjustments = np.zeros(len(query_lengths))
         least_space = np.maximum(query_lengths, residues)
-        for bit in (1 << shift for shift in range(10, -1, -1)):
+        for bit in (1 << shift for shift in reversed(range(_ADJUSTMENT_BITS))):
             tried = adjustments + bit
             space = self.k * (query_lengths - tried).clip(min=0) * (residues - tried)
             longest = self.length_per_nat * np.log(space.clip(min=1)) + self.length_intercept

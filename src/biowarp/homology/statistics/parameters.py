@@ -4,7 +4,10 @@ import functools
 
 from biowarp.homology.statistics.blast_parameters import tabulated_statistics
 from biowarp.homology.statistics.blastn_parameters import tabulated_nucleotide_statistics
-from biowarp.homology.statistics.estimation import estimate_statistics
+from biowarp.homology.statistics.estimation import (
+    estimate_nucleotide_statistics,
+    estimate_statistics,
+)
 from biowarp.homology.statistics.significance import Statistics
 from biowarp.sequences.scoring import Scoring
 
@@ -15,5 +18,6 @@ def statistics_for(scoring: Scoring) -> Statistics | None:
 
     None if the scheme has no valid statistics, as when chance scores grow in step with length.
     """
-    tabulated = tabulated_nucleotide_statistics if scoring.nucleotides else tabulated_statistics
-    return tabulated(scoring) or estimate_statistics(scoring)
+    if not scoring.nucleotides:
+        return tabulated_statistics(scoring) or estimate_statistics(scoring)
+    return tabulated_nucleotide_statistics(scoring) or estimate_nucleotide_statistics(scoring)
