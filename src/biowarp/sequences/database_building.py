@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from biowarp.errors import BiowarpWarning
 from biowarp.files.input import FilePath
 from biowarp.files.output import open_seekable_output, refuse_overwriting
@@ -16,8 +18,7 @@ from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_bl
 
 _BLOCK_RESIDUES = 1 << 18  # few, as each might be a record with a long header
 _PROTEIN_LETTERS = alphabet.encode("EFILPQ").tobytes()
-_SAMPLED_RESIDUES = 100
-_RESIDUES_PER_PROTEIN_LETTER = 8  # typical proteins have one in three
+_RESIDUES_PER_PROTEIN_LETTER = 12  # typical proteins have one in three
 
 
 def makedb(sources: SequenceSource, path: FilePath) -> None:
@@ -68,13 +69,11 @@ def build_database(
 
 
 def _first_protein(block: SequenceSet) -> str | None:
-    """The name of a record that starts with many letters which no nucleotide code uses."""
-    residues = block.residues[:_BLOCK_RESIDUES].tobytes()  # a longer block is one record
-    if not any(letter in residues for letter in _PROTEIN_LETTERS):
+    """The name of a record with many letters that no nucleotide code uses."""
+    sample = block.residues[:_BLOCK_RESIDUES].tobytes()  # a longer block is one record
+    if not any(letter in sample for letter in _PROTEIN_LETTERS):
         return None
-    for index in range(len(block)):
-        sample = block.codes(index)[:_SAMPLED_RESIDUES].tobytes()
-        protein_letters = len(sample) - len(sample.translate(None, _PROTEIN_LETTERS))
-        if protein_letters * _RESIDUES_PER_PROTEIN_LETTER > len(sample):
-            return block.name(index)
-    return None
+    is_protein_letter = np.isin(np.frombuffer(sample, np.uint8), list(_PROTEIN_LETTERS))
+    counts = np.add.reduceat(is_protein_letter, block.offsets[:-1], dtype=np.int64)
+    found = counts * _RESIDUES_PER_PROTEIN_LETTER > np.minimum(block.lengths, len(sample))
+    return block.name(int(found.argmax())) if found.any() else None

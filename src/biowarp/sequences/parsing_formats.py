@@ -1,5 +1,6 @@
 """Name the format of a file that was given in place of FASTA or FASTQ."""
 
+import os
 import re
 
 from biowarp.sequences.database_format import MAGIC
@@ -11,6 +12,14 @@ _CONVERT = "convert it to FASTA"
 _SAVE_AS_TEXT = "save the sequences as plain text in FASTA format"
 _UNPACK = "unpack it and give the FASTA file"
 _SAMTOOLS = "convert it with `samtools fasta`"
+_BLASTDBCMD = "export it with `blastdbcmd -db NAME -entry all`"
+_GETSEQ = "export it with `diamond getseq`"
+
+# These programs are given their databases' names without the suffix.
+_COMPANIONS = (
+    ((".pin", ".nin", ".pal", ".nal"), "a BLAST database", _BLASTDBCMD),
+    ((".dmnd",), "a DIAMOND database", _GETSEQ),
+)
 
 # These begin like FASTA or FASTQ, and the parser might accept them.
 _LOOKALIKES = (
@@ -47,11 +56,12 @@ _OTHERS = (
     (rb"\s*(\{\s*\"|\[\s*[{\"])", "a JSON file", _CONVERT),
     (rb"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
     (
-        rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]|\0[\x01-\x1b]{16}|\x30\x80\x30\x80\xa0\x80",
+        rb"\0\0\0[\x04\x05]\0\0\0[\0\x01]|\0[\x01-\x1b]{16}|\x30\x80\x30\x80\xa0\x80"
+        rb"|.{16}\xde\xc0\xef\xbe",
         "part of a BLAST database",
-        "export it with `blastdbcmd -db NAME -entry all`",
+        _BLASTDBCMD,
     ),
-    (rb"\x6d\x81\x8a\x5f\x41\xee\x4a\x02", "a DIAMOND database", "export it with `diamond getseq`"),
+    (rb"\x6d\x81\x8a\x5f\x41\xee\x4a\x02", "a DIAMOND database", _GETSEQ),
     (rb"\x43\x27\x41\x1a|\x1a\x41\x27\x43", "a 2bit file", "convert it with `twoBitToFa`"),
     (rb".*[\0-\x08]", "binary data", "check that it is the right file"),
     (
@@ -81,6 +91,16 @@ def other_format(head: bytes) -> str | None:
     if _DAMAGED_DATABASE.match(head):
         return "this is a biowarp database with a damaged start; copy or make it again"
     return _first_match(_OTHERS, head)
+
+
+def foreign_database(path: str) -> str | None:
+    """What is wrong with a path that is no file, and yet names another program's database."""
+    if os.path.lexists(path):
+        return None
+    for suffixes, name, remedy in _COMPANIONS:
+        if any(os.path.lexists(path + suffix) for suffix in suffixes):
+            return f"this names {name}, which biowarp cannot read; {remedy}"
+    return None
 
 
 def _first_match(formats: tuple[tuple[bytes, str, str], ...], head: bytes) -> str | None:

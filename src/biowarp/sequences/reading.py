@@ -8,11 +8,13 @@ from typing import cast
 
 from biowarp.compute import limits
 from biowarp.compute.arrays import spans
+from biowarp.errors import InputError
 from biowarp.files.blocks import Blocks
 from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, estimate_size, open_input
 from biowarp.sequences.database_file import DatabaseFile, is_database_file
 from biowarp.sequences.parsing import Parser
 from biowarp.sequences.parsing_buffer import RecordBuffer
+from biowarp.sequences.parsing_formats import foreign_database
 from biowarp.sequences.sequence_set import SequenceSet
 
 
@@ -84,6 +86,9 @@ def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Gen
                 yield
             continue
         if isinstance(each, File):
+            is_path = isinstance(each.file, str | os.PathLike)
+            if is_path and (problem := foreign_database(each.label)):
+                raise InputError(f"{each.label}: {problem}")
             parser = Parser(buffer, each.label)
             with open_input(each.file, block_size=block_size) as blocks:
                 yield from parser.parse(blocks)
