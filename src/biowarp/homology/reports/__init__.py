@@ -1,1 +1,1 @@
-"""Hits as tables and as readable alignments."""
+"""Hits as tables, readable alignments, SAM and a web page."""

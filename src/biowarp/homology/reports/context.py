@@ -17,3 +17,12 @@ class ReportContext:
     has_statistics: bool
     mode: str  # blastp, blastn, blastx or tblastn
     target_sizes: Callable[[], Iterator[tuple[str, int]]]  # every name and length, in input order
+
+    @property
+    def query_step(self) -> int:
+        """How many of the query's letters make one of an aligned row."""
+        return 3 if self.mode == "blastx" else 1
+
+    @property
+    def target_step(self) -> int:
+        return 3 if self.mode == "tblastn" else 1

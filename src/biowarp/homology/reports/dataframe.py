@@ -18,6 +18,8 @@ def tabulate(
     columns = choose_columns(names)
     if not aligned and (missing := [column.name for column in columns if column.needs_alignment]):
         raise OptionError(f"these columns need a search with alignments=True: {' '.join(missing)}")
+    if of_query := [column.name for column in columns if column.of_query]:
+        raise OptionError(f"a hit has no {of_query[0]}; the queries' titles are in Hits.by_query")
     return pandas.DataFrame(
         {
             column.name: pandas.Series(list(map(column.value, hits)), dtype=column.kind)

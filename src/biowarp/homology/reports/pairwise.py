@@ -2,100 +2,138 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from biowarp._version import __version__
+from biowarp.compute.arrays import Bytes
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.hits import Hit, QueryHits
 from biowarp.homology.reports.columns import format_evalue, whole_percent
 from biowarp.homology.reports.context import ReportContext
+from biowarp.homology.reports.layout import Layout, alignment_of, by_target
 from biowarp.sequences.alphabet import LETTERS
 
 _COLUMNS_PER_LINE = 60
 _TITLE_WIDTH = 60
 
 
-def opening(context: ReportContext) -> str:
-    scoring = context.scoring
-    return (
-        f"biowarp {__version__}: exact Smith-Waterman search\n\n"
-        f"Database: {context.database}\n"
-        f"          {context.target_count:,} sequences; {context.target_residues:,} total letters\n"
-        f"Matrix: {scoring.name}\n"
-        f"Gap Penalties: Existence: {scoring.gap_open}, Extension: {scoring.gap_extend}\n"
-    )
+class Pairwise(Layout):
+    def __init__(self, context: ReportContext) -> None:
+        super().__init__(context)
+        self._marks = _mark_table(context)
+
+    def opening(self) -> Iterator[str]:
+        context, scoring = self.context, self.context.scoring
+        yield (
+            f"biowarp {__version__}: exact Smith-Waterman search ({context.mode})\n\n"
+            f"Database: {context.database}\n"
+            f"{'':10}{context.target_count:,} sequences; "
+            f"{context.target_residues:,} total letters\n"
+            f"Matrix: {scoring.name}\n"
+            f"Gap Penalties: Existence: {scoring.gap_open}, Extension: {scoring.gap_extend}\n"
+        )
+
+    def section(self, query: QueryHits) -> str:
+        lines = ["", "", f"Query= {query.query_title or query.query_id}", ""]
+        lines += [f"Length={query.query_length}", ""]
+        if query.masked_residues:
+            lines += [f"Residues that score as X, after masking: {query.masked_residues}", ""]
+        targets = by_target(query)
+        if targets:
+            lines += self._overview([hits[0] for hits in targets])
+        else:
+            lines.append("***** No hits found *****")
+        for hits in targets:
+            title = hits[0].target_title or hits[0].target_id
+            lines += ["", "", f">{title}", f"Length={hits[0].target_length}", ""]
+            lines.append("\n\n\n".join(map(self.describe, hits)))
+        return "\n".join(lines) + "\n"
+
+    def describe(self, hit: Hit) -> str:
+        """The figures of one alignment, and its rows."""
+        return "\n".join([*self._figures(hit), *self._rows(alignment_of(hit))])
+
+    def _overview(self, best_hits: list[Hit]) -> Iterator[str]:
+        statistics = f"{'Bits':>9}{'E-value':>11}" if self.context.has_statistics else ""
+        yield f"{'Sequences producing alignments:':<{_TITLE_WIDTH}}{'Score':>8}{statistics}"
+        yield ""
+        for hit in best_hits:
+            title = hit.target_title.replace("\t", " ") or hit.target_id
+            if len(title) > _TITLE_WIDTH:
+                title = title[: _TITLE_WIDTH - 3] + "..."
+            if self.context.has_statistics:
+                statistics = f"{hit.bit_score:>9.1f}{format_evalue(hit.evalue):>11}"
+            yield f"{title:<{_TITLE_WIDTH}}{hit.score:>8}{statistics}"
+
+    def _figures(self, hit: Hit) -> Iterator[str]:
+        alignment, mode = alignment_of(hit), self.context.mode
+        if self.context.has_statistics:
+            expect = format_evalue(hit.evalue)
+            yield f" Score = {hit.bit_score:.1f} bits ({hit.score}),  Expect = {expect}"
+        else:
+            yield f" Score = {hit.score}"
+        counts = {
+            "Identities": alignment.identities,
+            **({} if mode == "blastn" else {"Positives": alignment.positives}),
+            "Gaps": alignment.gaps,
+        }
+        yield " " + ", ".join(
+            f"{name} = {count}/{alignment.length} ({whole_percent(count, alignment.length)}%)"
+            for name, count in counts.items()
+        )
+        if mode == "blastn":
+            yield f" Strand=Plus/{'Minus' if alignment.target_frame < 0 else 'Plus'}"
+        elif mode != "blastp":
+            yield f" Frame = {alignment.query_frame or alignment.target_frame:+}"
+
+    def _rows(self, alignment: Alignment) -> Iterator[str]:
+        width = len(str(max(alignment.query_end, alignment.target_end)))
+        query_lines = _lines(
+            alignment.query_row,
+            range(alignment.query_start + 1, alignment.query_end + 1),
+            alignment.query_frame,
+            self.context.query_step,
+            width,
+        )
+        target_lines = _lines(
+            alignment.target_row,
+            range(alignment.target_start + 1, alignment.target_end + 1),
+            alignment.target_frame,
+            self.context.target_step,
+            width,
+        )
+        query, target = (
+            np.frombuffer(row.encode(), np.uint8)
+            for row in (alignment.query_row, alignment.target_row)
+        )
+        marks = _cut(self._marks[query, target].tobytes().decode())
+        for above, between, below in zip(query_lines, marks, target_lines, strict=True):
+            yield f"\nQuery  {above}\n{'':{width + 9}}{between}\nSbjct  {below}"
 
 
-def section(query: QueryHits, context: ReportContext) -> str:
-    lines = ["", "", f"Query= {query.query_title or query.query_id}", ""]
-    lines += [f"Length={query.query_length}", ""]
-    if query.masked_residues:
-        lines += [f"Residues that score as X, after masking: {query.masked_residues}", ""]
-    if query.hits:
-        lines += _overview(query, context)
+def _cut(row: str) -> list[str]:
+    return [row[at : at + _COLUMNS_PER_LINE] for at in range(0, len(row), _COLUMNS_PER_LINE)]
+
+
+def _lines(row: str, positions: range, frame: int, step: int, width: int) -> Iterator[str]:
+    """Each letter takes `step` of the positions. A line of gaps shows none."""
+    if frame < 0:
+        positions = positions[::-1]
+    for letters in _cut(row):
+        if taken := step * (len(letters) - letters.count("-")):
+            yield f"{positions[0]:<{width}}  {letters}  {positions[taken - 1]}"
+            positions = positions[taken:]
+        else:
+            yield f"{'':{width}}  {letters}"
+
+
+def _mark_table(context: ReportContext) -> Bytes:
+    """The character between two rows, by the ASCII codes above and below it."""
+    marks = np.full((128, 128), ord(" "), np.uint8)
+    letters = np.frombuffer(LETTERS.encode(), np.uint8)
+    if context.mode == "blastn":
+        marks[letters, letters] = ord("|")
     else:
-        lines.append("***** No hits found *****")
-    matrix = context.scoring.matrix.tolist()
-    for hit in query.hits:
-        lines += _hit(hit, context, matrix)
-    return "\n".join(lines) + "\n"
-
-
-def _overview(query: QueryHits, context: ReportContext) -> Iterator[str]:
-    statistics = f"{'Bits':>9}{'E-value':>11}" if context.has_statistics else ""
-    yield f"{'Sequences producing alignments:':<{_TITLE_WIDTH}}{'Score':>8}{statistics}"
-    yield ""
-    for hit in query.hits:
-        title = hit.target_title.replace("\t", " ") or hit.target_id
-        if len(title) > _TITLE_WIDTH:
-            title = title[: _TITLE_WIDTH - 3] + "..."
-        if context.has_statistics:
-            statistics = f"{hit.bit_score:>9.1f}{format_evalue(hit.evalue):>11}"
-        yield f"{title:<{_TITLE_WIDTH}}{hit.score:>8}{statistics}"
-
-
-def _hit(hit: Hit, context: ReportContext, matrix: list[list[int]]) -> Iterator[str]:
-    alignment = hit.alignment
-    assert alignment is not None
-    yield from ("", "", f">{hit.target_title or hit.target_id}", f"Length={hit.target_length}", "")
-    if context.has_statistics:
-        expect = format_evalue(hit.evalue)
-        yield f" Score = {hit.bit_score:.1f} bits ({hit.score}),  Expect = {expect}"
-    else:
-        yield f" Score = {hit.score}"
-    counts = {
-        "Identities": alignment.identities,
-        "Positives": alignment.positives,
-        "Gaps": alignment.gaps,
-    }
-    yield " " + ", ".join(
-        f"{name} = {count}/{alignment.length} ({whole_percent(count, alignment.length)}%)"
-        for name, count in counts.items()
-    )
-    yield from _rows(alignment, matrix)
-
-
-def _rows(alignment: Alignment, matrix: list[list[int]]) -> Iterator[str]:
-    width = len(str(max(alignment.query_end, alignment.target_end)))
-    query_at, target_at = alignment.query_start, alignment.target_start
-    for start in range(0, alignment.length, _COLUMNS_PER_LINE):
-        query = alignment.query_row[start : start + _COLUMNS_PER_LINE]
-        target = alignment.target_row[start : start + _COLUMNS_PER_LINE]
-        query_line, query_at = _row("Query", query, query_at, width)
-        target_line, target_at = _row("Sbjct", target, target_at, width)
-        marks = "".join(_mark(*pair, matrix) for pair in zip(query, target, strict=True))
-        yield from ("", query_line, " " * (width + 9) + marks, target_line)
-
-
-def _row(label: str, letters: str, before: int, width: int) -> tuple[str, int]:
-    """The line, and the position of its last residue. A line of gaps shows no positions."""
-    last = before + len(letters) - letters.count("-")
-    if last == before:
-        return f"{label}  {'':<{width}}  {letters}", last
-    return f"{label}  {before + 1:<{width}}  {letters}  {last}", last
-
-
-def _mark(query: str, target: str, matrix: list[list[int]]) -> str:
-    if query == target:
-        return query
-    if "-" in (query, target):
-        return " "
-    return "+" if matrix[LETTERS.index(query)][LETTERS.index(target)] > 0 else " "
+        marks[np.ix_(letters, letters)] = np.where(context.scoring.matrix > 0, ord("+"), ord(" "))
+        marks[letters, letters] = letters
+    return marks
