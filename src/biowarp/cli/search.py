@@ -116,7 +116,7 @@ def search(
         report = Report(chosen, _context_of(results))
         if report.notice:
             log.warning("warning: %s", report.notice)
-        sink.write(_encoded(report.opening()))
+        sink.writelines(map(_encoded, report.opening()))
         writes_to_terminal = is_standard_stream(output) and sys.stdout.isatty()
         with progress("Searching", query_size, shown=not (quiet or writes_to_terminal)) as advance:
             for result in results:
