@@ -3,6 +3,7 @@
 // Shows one query at a time, built from the text of its <noscript> element; see page.py.
 
 const LOADING_POLL_MS = 100;
+const MOST_OPEN_AT_FIRST = 3;
 const NAME_CELL = 1;
 const ALIGNED_ROWS = /^(Query +\d* +)(\S+)(.*)\n(.*)\n(Sbjct +\d* +)(\S+)/gm;
 
@@ -94,7 +95,8 @@ function makeButton(cell, onclick) {
 function linkBar(bar, hit, headings) {
   const cells = [...hit.rows[0].cells];
   const tip = document.createElementNS(bar.namespaceURI, "title");
-  tip.textContent = cells.map((cell, at) => `${headings[at]}: ${cell.textContent}`).slice(1).join("\n");
+  const facts = cells.map((cell, at) => `${headings[at]}: ${cell.textContent}`);
+  tip.textContent = facts.slice(NAME_CELL).join("\n");
   bar.append(tip);
   bar.onclick = () => {
     setOpen(hit, true);
@@ -110,13 +112,13 @@ function linkBar(bar, hit, headings) {
 }
 
 function tools(hits) {
-  let open = false;
-  const all = element("button", { type: "button" }, "Show all alignments");
-  all.onclick = () => {
-    open = !open;
+  const all = element("button", { type: "button" });
+  const setAll = (open) => {
     for (const hit of hits) setOpen(hit, open);
     all.textContent = `${open ? "Hide" : "Show"} all alignments`;
+    all.onclick = () => setAll(!open);
   };
+  setAll(hits.length <= MOST_OPEN_AT_FIRST);
   const isDna = document.querySelector("h1 span").textContent === "blastn";
   const keys = ["identical", ...(isDna ? [] : ["similar"]), "different", "gap"].map((kind) =>
     element("span", { className: `key ${kind}` }, kind),
@@ -134,7 +136,6 @@ function enliven(table) {
   hits.forEach((hit, at) => {
     const toggle = () => setOpen(hit, !hit.classList.contains("open"));
     makeButton(hit.rows[0].cells[NAME_CELL], toggle);
-    setOpen(hit, at === 0);
     linkBar(bars[at], hit, headingTexts);
   });
   table.parentElement.before(tools(hits));
@@ -162,7 +163,7 @@ function listMatches(candidates) {
   for (const { id, dataset } of candidates) {
     if ((dataset.title || dataset.name).toLowerCase().includes(wanted)) {
       const properties = { value: id, title: dataset.title, selected: id === view.dataset.query };
-      options.append(element("option", properties, `${dataset.name} (${dataset.hits})`));
+      options.append(element("option", properties, `(${dataset.hits}) ${dataset.name}`));
     }
   }
   list.append(options);
