@@ -50,7 +50,7 @@ def exact_scan(scoring: Scoring) -> ByteScan:
     first_gap = scoring.gap_open + scoring.gap_extend
     # A number too large for a byte is clamped, which no score below 127 can tell from the truth.
     clamped = max(first_gap, int(np.abs(scoring.matrix).max())) > 127
-    table = _padded(np.clip(scoring.matrix, -127, 127), padding=-127)
+    table = padded_table(np.clip(scoring.matrix, -127, 127), padding=-127)
     tables = np.concatenate([table, table]).astype(np.int8)
     return ByteScan(
         Precision(ceiling=127 if clamped else 255),
@@ -73,7 +73,7 @@ def bounding_scan(scoring: Scoring) -> ByteScan | None:
     margin = scoring.gap_open + (2 * TILE - 1) * extend
     if ceiling <= margin:
         return None
-    table = _padded(scoring.matrix, padding=lowest) + 2 * extend
+    table = padded_table(scoring.matrix, padding=lowest) + 2 * extend
     tables = np.concatenate([table, table - TILE * extend]).astype(np.uint8)
     # The floor enters a tile at (TILE - 1) x extend, so that it is still zero in the last column.
     floors = aligned_empty((band + TILE) * LANES, np.uint8)
@@ -89,7 +89,7 @@ def bounding_scan(scoring: Scoring) -> ByteScan | None:
     )
 
 
-def _padded(matrix: NDArray[np.int32], padding: int) -> NDArray[np.int32]:
+def padded_table(matrix: NDArray[np.int32], padding: int) -> NDArray[np.int32]:
     table = np.full((alphabet.SIZE, TABLE_SIZE), padding, np.int32)
     table[:, : alphabet.SIZE] = matrix
     return table.ravel()

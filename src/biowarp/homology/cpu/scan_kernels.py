@@ -61,7 +61,7 @@ def interleave(
 
 
 @helper
-def _fill_profile(
+def fill_profile(
     profile: Bytes | Int8s, tables: Bytes | Int8s, letters: Bytes, blocks: Bytes, tile: int
 ) -> None:
     """Score each letter of the query against the tile's columns.
@@ -119,7 +119,7 @@ def scan_exactly(
         for row in range(2 * len(queries)):
             store(edge, row * LANES, splat(edge, EXACT_ZERO))
         for tile in range(block_starts[block], block_starts[block + 1], TILE * LANES):
-            _fill_profile(profile, tables, letters, blocks, tile)
+            fill_profile(profile, tables, letters, blocks, tile)
             for query in range(len(offsets) - 1):
                 rows = queries[offsets[query] : offsets[query + 1]]
                 own_edge = edge[2 * offsets[query] * LANES :]
@@ -201,7 +201,7 @@ def scan_for_bounds(
                 store(edge, (2 * row + 1) * LANES, splat(edge, 0))
                 row_in_band = row_in_band + 1 if row_in_band + 1 < band else 0
         for tile in range(block_starts[block], block_starts[block + 1], TILE * LANES):
-            _fill_profile(profile, tables, letters, blocks, tile)
+            fill_profile(profile, tables, letters, blocks, tile)
             for query in range(len(offsets) - 1):
                 rows = queries[offsets[query] : offsets[query + 1]]
                 own_edge = edge[2 * offsets[query] * LANES :]

@@ -1,0 +1,96 @@
+"""The bound that every device's tape scan computes; docs/architecture.md derives it.
+
+It is the bounding scan's recurrence, with the floor at zero applied where row and column are both
+odd, and the peak compared with a threshold where both are even. So a scan must cover one row more
+than its query has, and one column more than the tape.
+
+A scan may start anywhere, if it takes a head to be under way in every cell at which it enters.
+That makes its first cells too high, so it starts early, and leaves them to its neighbour to watch.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Floats, Int32s
+from biowarp.homology.scanning import SEGMENT
+from biowarp.sequences import alphabet
+from biowarp.sequences.scoring import Scoring
+
+# Within these limits, which the usual schemes keep to, a byte has room for useful cutoffs.
+_LARGEST_REWARD = 20
+_LARGEST_PENALTY = 24
+_LARGEST_OPEN = 40
+_LARGEST_EXTEND = 8
+
+_COMPOSITION_SAMPLE = 1 << 16
+_LEAD_IN_NATS = 48  # measured: with gaps, about half of them remain
+_SHORTEST_LEAD_IN, _LONGEST_LEAD_IN = 64, 2048
+_SPARE_LEAD_IN_SHARE = 0.01
+_BATCH_SEGMENTS = 1 << 26  # bounds the memory of a batch that marks everything
+_BATCH_QUERIES = 4096
+
+
+class Levels(NamedTuple):
+    """Scores for each query."""
+
+    entries: Int32s  # no head under way is higher, nor is the floor
+    thresholds: Int32s  # a watched peak that reaches this is marked
+
+
+class TapeBound:
+    """A scheme of small numbers, in which no alignment scores less than its score / `scale`."""
+
+    def __init__(self, scoring: Scoring) -> None:
+        self.scale = max(-(-int(scoring.matrix.max()) // _LARGEST_REWARD), 1)
+        self.matrix: Int32s = np.maximum(-(-scoring.matrix // self.scale), -_LARGEST_PENALTY)
+        self.reward = max(int(self.matrix.max()), 1)
+        # An extension above the reward would widen the slack. Its excess is charged once instead.
+        self.gap_extend = min(scoring.gap_extend // self.scale, self.reward, _LARGEST_EXTEND)
+        first_gap = (scoring.gap_open + scoring.gap_extend) // self.scale
+        self.gap_open = min(first_gap - self.gap_extend, _LARGEST_OPEN)
+        # What a head can lose to the floor's sparse cells, and again to the watched ones.
+        self.slack = min(self.reward, 2 * self.gap_extend)
+        self.lowest_peak = self.slack + self.gap_open
+
+    def levels(self, cutoffs: Int32s, ceiling: int) -> Levels:
+        """A cutoff above `ceiling` is lowered, which only shortens its heads."""
+        reached = np.minimum(-(-cutoffs // self.scale), ceiling)
+        # A lone pair may reach so low a cutoff unseen. No peak is below -gap_extend.
+        thresholds = np.where(reached > self.slack, reached - self.slack, -self.gap_extend)
+        entries = np.maximum(reached - 1, self.lowest_peak)
+        return Levels(entries.astype(np.int32), thresholds.astype(np.int32))
+
+    def lead_in(self, query_letters: Floats, tape_letters: Floats) -> int:
+        """After how many cells chance has let a scan's entry level fade. Any number is correct.
+
+        By Chernoff's bound, n random pairs keep their level with probability exp(-n x rate).
+        """
+        chances = np.outer(query_letters, tape_letters).ravel()
+        by_score = np.bincount(self.matrix.ravel() + _LARGEST_PENALTY, chances)
+        scores = np.arange(len(by_score)) - _LARGEST_PENALTY
+        tilts = np.geomspace(0.01, 2, 24)
+        rate = -math.log((np.exp(np.outer(tilts, scores)) * by_score).sum(axis=1).min())
+        needed = _LEAD_IN_NATS / max(rate, _LEAD_IN_NATS / _LONGEST_LEAD_IN)
+        return max(int(needed), _SHORTEST_LEAD_IN)
+
+
+def generous_lead_in(lead_in: int, stretch: int) -> int:
+    """A longer one where it costs little, since a level does not fade along masked letters."""
+    return max(lead_in, min(int(stretch * _SPARE_LEAD_IN_SHARE), _LONGEST_LEAD_IN))
+
+
+def composition(residues: Bytes) -> Floats:
+    """The share of each letter, from a sample that favours no place in a codon."""
+    sample = residues[:: len(residues) // _COMPOSITION_SAMPLE // 3 * 3 + 1]
+    return np.bincount(sample, minlength=alphabet.SIZE) / len(sample)
+
+
+def segment_count(residues: int) -> int:
+    return -(-residues // SEGMENT)
+
+
+def most_queries(residues: int) -> int:
+    """In one batch, against a tape of this length."""
+    return min(max(_BATCH_SEGMENTS // segment_count(residues), 1), _BATCH_QUERIES)
