@@ -1,5 +1,7 @@
 """Options that mean the same in every command."""
 
+from collections.abc import Callable
+
 import click
 
 output = click.option(
@@ -13,8 +15,8 @@ output = click.option(
 device = click.option(
     "--device",
     default="auto",
-    metavar="auto|cpu|cuda|cuda:N",
-    help="Where to compute. auto takes a GPU if the work is large enough to repay starting it.",
+    metavar="auto|cpu|cuda|opencl",
+    help="Where to compute; cuda:1 names a GPU. auto takes one if the work repays starting it.",
 )
 threads = click.option(
     "-t",
@@ -24,5 +26,49 @@ threads = click.option(
     show_default="all granted cores",
     help="CPU threads.",
 )
+max_memory = click.option(
+    "--max-memory",
+    metavar="SIZE",
+    show_default="all granted memory",
+    help="Host memory to stay within, such as 8G.",
+)
+max_gpu_memory = click.option(
+    "--max-gpu-memory",
+    metavar="SIZE",
+    show_default="what is free",
+    help="The same for each GPU.",
+)
+mpi = click.option("--mpi", is_flag=True, help="Share the work among the ranks of mpiexec or srun.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Say nothing but warnings and errors.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Say what each stage does, and when.")
+
+_SCORING = (
+    click.option(
+        "--matrix",
+        metavar="NAME|FILE",
+        show_default="BLOSUM62 for proteins",
+        help="A BLOSUM or PAM matrix, EDNAFULL, or a file in NCBI format.",
+    ),
+    click.option("--reward", type=int, metavar="N", show_default="2", help="For equal bases."),
+    click.option("--penalty", type=int, metavar="-N", show_default="-3", help="For unequal bases."),
+    click.option(
+        "--gap-open",
+        type=int,
+        metavar="N",
+        show_default="11 for BLOSUM62, 5 for DNA",
+        help="A gap of k residues costs open + k x extend.",
+    ),
+    click.option(
+        "--gap-extend",
+        type=int,
+        metavar="N",
+        show_default="1 for BLOSUM62, 2 for DNA",
+        help="The cost of each residue in a gap.",
+    ),
+)
+
+
+def scoring(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SCORING):
+        command = option(command)
+    return command

@@ -4,6 +4,8 @@ import contextlib
 import os
 import signal
 import sys
+import traceback
+from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
@@ -20,6 +22,9 @@ _CLOSED_PIPE = 141
 # Kernels finish all the time and then wait for the GIL, by default for 5 ms at every step.
 _SWITCH_INTERVAL = 0.0002
 
+before_exit: list[Callable[[int], None]] = []
+"""Told of the exit code, after the last message."""
+
 
 def run_and_exit(command: click.Command) -> NoReturn:
     sys.setswitchinterval(_SWITCH_INTERVAL)
@@ -32,6 +37,8 @@ def run_and_exit(command: click.Command) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, AttributeError):
             stream.flush()
+    for step in before_exit:
+        step(code)
     # An ordinary exit would wait for running kernels and then take Numba and CUDA apart.
     os._exit(code)
 
@@ -53,6 +60,9 @@ def _run(command: click.Command) -> int:
         return _WRONG_USAGE if isinstance(error, OptionError) else _FAILURE
     except MemoryError:
         say("error: out of memory; ask for more, or split the input")
+        return _FAILURE
+    except Exception:  # a bug, which must still end the other ranks of an MPI job
+        traceback.print_exc()
         return _FAILURE
 
 

@@ -13,12 +13,15 @@ _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 
 
+def allowed_cpus() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return set(os.sched_getaffinity(0))
+    return set(range(os.cpu_count() or 1))
+
+
 def granted_cpus() -> int:
     """The tightest of the CPU affinity, the cgroup quota and Slurm's allocation."""
-    if hasattr(os, "sched_getaffinity"):
-        limits = [len(os.sched_getaffinity(0))]
-    else:
-        limits = [os.cpu_count() or 1]
+    limits = [len(allowed_cpus())]
     limits += _variable("SLURM_CPUS_PER_TASK") or _variable("SLURM_CPUS_ON_NODE")
     for group in _cgroups("cpu"):
         quota = _numbers(group / "cpu.max") or (

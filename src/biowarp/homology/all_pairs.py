@@ -2,42 +2,46 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Int32s, spans
-from biowarp.compute.limits import granted_memory
+from biowarp.compute.arrays import Int32s
 from biowarp.compute.threads import Workers
-from biowarp.errors import MemoryLimitError
-from biowarp.homology.pipeline import BATCHES_IN_FLIGHT
-from biowarp.homology.placement import Placement
-from biowarp.homology.protein_check import find_nucleotides, object_to
-from biowarp.homology.scanning import refuse_overflow
+from biowarp.errors import InputError, MemoryLimitError
+from biowarp.homology import modes
+from biowarp.homology.lanes import Lane
+from biowarp.homology.placement import Placement, side_by_side
 from biowarp.homology.settings import Settings
+from biowarp.sequences.frames import PROTEIN
 from biowarp.sequences.sequence_set import SequenceSet
 
 
 def score_all_pairs(
     queries: SequenceSet, label: str, placement: Placement, settings: Settings
 ) -> Int32s:
-    if settings.mode == "auto":
-        if queries is not placement.targets.sequences:
-            object_to(find_nucleotides(queries), label)
-        object_to(placement.nucleotides, placement.label)
-    scores = _allocate(len(queries), len(placement.targets))
-    with Workers(placement.threads) as workers, Workers(BATCHES_IN_FLIGHT) as waiters:
-        scanner = placement.scanner_for(len(queries.residues), workers)
-        limits = scanner.batch_limits(chance_share=1.0)
+    evidence = modes.Evidence.of(queries, label)
+    mode = modes.settle(settings, evidence, placement.evidence)
+    if mode.program in ("blastx", "tblastn"):
+        raise InputError(
+            f"a score matrix compares protein with protein or DNA with DNA, but this would be a "
+            f"{mode.program} search; use search(), or give mode='blastp' if all are proteins"
+        )
+    is_database = queries is placement.targets.unchecked
+    if settings.mode == "auto" and mode.program == "blastp" and not is_database:
+        modes.warn_of_dna(evidence.census, label)
+    scoring = settings.scoring_for(mode.program)
+    scores = _allocate(len(queries), len(placement.targets), placement.resources.memory)
+    with Workers(placement.resources.threads) as workers:
 
-        def fill(span: tuple[int, int]) -> None:
-            rows = scores[slice(*span)]
-            scanner.fill_scores(queries.slice(*span), settings.scoring, rows, workers)
-            refuse_overflow(rows)
+        def fill(lane: Lane) -> None:
+            _, turn, turns = lane.share
+            start, stop = (len(queries) * each // turns for each in (turn, turn + 1))
+            lane.fill_scores(queries.slice(start, stop), scoring, scores[start:stop], workers)
 
-        waiters.run(fill, spans(queries.offsets, limits.residues, limits.queries))
+        # Read as they are, long records of DNA too give one score each.
+        side_by_side(fill, placement.lanes_for(PROTEIN, len(queries.residues), workers))
     return scores
 
 
-def _allocate(rows: int, columns: int) -> Int32s:
-    needed, granted = 4 * rows * columns, granted_memory()
-    if needed > granted:
+def _allocate(rows: int, columns: int, granted: int) -> Int32s:
+    if (needed := 4 * rows * columns) > granted:
         raise MemoryLimitError(
             f"a score matrix of {rows:,} x {columns:,} needs {needed / 2**30:.1f} GiB, but this "
             f"job has {granted / 2**30:.1f} GiB; score part of the queries at a time"

@@ -1,5 +1,7 @@
 """What a search returns."""
 
+import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, overload
@@ -49,6 +51,17 @@ class QueryHits:
     truncated: bool
     """Whether more targets passed than `max_hits` let through."""
     query_sequence: str = ""
+
+
+def rank_of(hit: Hit) -> tuple[float, int, int]:
+    """Targets are ordered by this key of their best hits."""
+    return 0.0 if math.isnan(hit.evalue) else hit.evalue, -hit.score, hit.target_index
+
+
+def best_targets(by_target: list[list[Hit]], most: int) -> tuple[tuple[Hit, ...], bool]:
+    """The hits of the `most` best targets, or of all for 0, and whether there are more."""
+    kept = sorted(by_target, key=lambda hits: rank_of(hits[0]))[: most or None]
+    return tuple(itertools.chain.from_iterable(kept)), len(kept) < len(by_target)
 
 
 class Hits(Sequence[Hit]):

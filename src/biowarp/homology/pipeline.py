@@ -3,178 +3,199 @@
 import functools
 import itertools
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Floats, Int32s, offsets_of, spans
+from biowarp.compute.arrays import offsets_of, spans
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
-from biowarp.homology.alignment import Alignment
-from biowarp.homology.cpu.pairs import align_pairs
-from biowarp.homology.hits import Hit, QueryHits
-from biowarp.homology.placement import Placement
-from biowarp.homology.protein_check import object_to
-from biowarp.homology.queries import Batch, QueryStream
-from biowarp.homology.scanning import Cutoffs, Matches, refuse_overflow
+from biowarp.homology import modes
+from biowarp.homology.candidates import CANDIDATE, Candidates, pick, target_starts
+from biowarp.homology.finishing import Finisher
+from biowarp.homology.hits import Hit, QueryHits, best_targets, rank_of
+from biowarp.homology.judging import ByScheme, ByScore, Judge, SearchSpace
+from biowarp.homology.lanes import Lane
+from biowarp.homology.placement import Placement, side_by_side
+from biowarp.homology.queries import Batch, Masker, QueryStream
+from biowarp.homology.scanning import BatchLimits
 from biowarp.homology.settings import Settings
+from biowarp.homology.shards import BATCHES_IN_FLIGHT, Job
 from biowarp.homology.statistics import Statistics, statistics_for
 from biowarp.sequences.scoring import Scoring
 
-BATCHES_IN_FLIGHT = 3
 _TRACEBACK_TASK_CELLS = 50_000_000
 _TRACEBACK_TASK_HITS = 500
+_SHARE_OF_MEMORY_FOR_CANDIDATES = 0.01  # of one batch; several are in flight, and are copied
+_USUAL_RELATED_TARGETS = 1000
+_WHOLE_BLOCK = BatchLimits(1 << 20, 1 << 14)
+_STREAMED_QUERIES = (
+    64,
+    _WHOLE_BLOCK.queries,
+)  # the fewest and the most in one pass over the database
 
 
-class _Reported(NamedTuple):
-    """The hits of one query that will be reported, best first."""
-
-    batch: Batch
-    query: int  # within the batch
-    targets: Int32s
-    scores: Int32s
-    evalues: Floats
-    truncated: bool
+class _Task(NamedTuple):
+    job: Job
+    candidates: Candidates
+    completed: range  # the queries of the batch that have no candidates after these
+    truncated: set[int]  # the queries of the batch that are known to have too many targets
 
 
 class Search:
     """Yields each query's hits in input order, once. Its memory does not grow with the queries."""
 
     def __init__(self, queries: QueryStream, placement: Placement, settings: Settings) -> None:
-        if settings.mode == "auto":
-            object_to(placement.nucleotides, placement.label)
-        self.placement, self.settings = placement, settings
-        self.statistics = _statistics_with_notice(settings.scoring)
-        self._database = placement.targets.sequences
-        self._chance_share = (
-            min(settings.evalue / len(self._database), 1.0) if self.statistics else 1.0
+        self.placement, self.settings, self._queries = placement, settings, queries
+        self.mode = modes.settle(settings, queries.evidence, placement.evidence)
+        self.scoring = settings.scoring_for(self.mode.program)
+        self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program))
+        self._statistics = _statistics_with_notice(self.scoring)
+        self.has_statistics = self._statistics is not None
+        census = placement.targets.census
+        residues = int(settings.dbsize or census.residues)
+        chance_share = settings.evalue * census.residues / (residues * census.records)
+        self._space = SearchSpace(
+            max(residues // self.mode.targets.step, 1),
+            settings.evalue,
+            min(chance_share, 1.0) if self.has_statistics else 1.0,
         )
-        self._queries = queries
+        usual_places = 1 if self.mode.program == "blastp" or not self.has_statistics else 0
+        self._most_places = usual_places if settings.max_hsps is None else int(settings.max_hsps)
+        # One more shows that the list was cut. Filters may reject any number.
+        limited = settings.max_hits and not settings.filters
+        self._most_targets = settings.max_hits + 1 if limited else None
+        self._finisher = Finisher(placement.targets, self.mode, settings)
+        self._streams = False
+
+    @property
+    def device(self) -> str:
+        return self.placement.device
 
     def __iter__(self) -> Iterator[QueryHits]:
-        # A batch's thread mostly waits, for the workers or for the GPU.
-        with Workers(self.placement.threads) as workers, Workers(BATCHES_IN_FLIGHT) as waiters:
-            batches = self._queries.batches(self.placement, self._chance_share, workers)
-            scan = functools.partial(self._scan, workers=workers)
-            found = itertools.chain.from_iterable(waiters.map(scan, batches, ahead=waiters.threads))
-            if not self.settings.alignments:
-                for reported in found:
-                    yield self._query_hits(reported, [None] * len(reported.targets))
-                return
-            alignments: list[Alignment] = []
-            for reported, some in workers.map(self._align, self._traceback_tasks(found)):
-                alignments += some
-                if len(alignments) == len(reported.targets):
-                    yield self._query_hits(reported, alignments)
-                    alignments = []
+        threads = self.placement.resources.threads
+        with Workers(threads) as workers:
+            batches = self._batches(workers)
+            first = list(itertools.islice(batches, 1))  # which chooses the devices
+            in_flight = BATCHES_IN_FLIGHT * (first[0][1][0].share.turns if first else 1)
+            with Workers(in_flight) as waiters:
+                scan = functools.partial(self._scan, workers=workers)
+                scanned = waiters.map(scan, itertools.chain(first, batches), ahead=in_flight)
+                yield from self._finish(scanned, workers)
 
-    def _scan(self, batch: Batch, workers: Workers) -> list[_Reported]:
-        parts = batch.scanner.find_matches(
-            batch.scored, self.settings.scoring, self._cutoffs(batch), workers
-        )
-        return [reported for matches in parts for reported in self._select(batch, matches)]
+    def _batches(self, workers: Workers) -> Iterator[tuple[Batch, list[Lane]]]:
+        """Each with the lanes whose turn it is."""
+        reading, turn = self.mode.queries, 0
+        checking = self.settings.mode == "auto"
+        for index, block in self._queries.blocks(reading, self.placement.share, checking=checking):
+            letters = len(block.residues) * reading.expansion
+            lanes = self.placement.lanes_for(self.mode.targets, letters, workers)
+            self._streams = any(lane.streams for lane in lanes)
+            limits = self._batch_limits(lanes)
+            for start, stop in spans(block.offsets, limits.residues, limits.queries):
+                batch = self._masker.batch_of(index + start, block.slice(start, stop))
+                yield batch, [each for each in lanes if each.share.turn == turn % each.share.turns]
+                turn += 1
 
-    def _cutoffs(self, batch: Batch) -> Cutoffs:
-        edges = self.placement.targets.length_edges
-        if self.statistics is None:
-            return Cutoffs(np.ones((len(batch.given), len(edges) - 1), np.int32))
-        scores = self.statistics.lowest_passing_scores(
-            batch.given.lengths, edges, len(self._database.residues), self.settings.evalue
-        )
-        return Cutoffs(scores, self._chance_share, self.statistics.decay)
-
-    def _select(self, batch: Batch, matches: Matches) -> Iterator[_Reported]:
-        """Only the host judges and orders hits, so every device reports the same ones."""
-        span, queries, targets, scores = matches
-        refuse_overflow(scores)
-        if self.statistics is None:
-            evalues, passed = np.zeros(len(scores)), np.flatnonzero(scores > 0)
-        else:
-            evalues = self.statistics.evalues(
-                scores,
-                batch.given.lengths[queries],
-                self._database.lengths[targets],
-                len(self._database.residues),
+    def _batch_limits(self, lanes: list[Lane]) -> BatchLimits:
+        """As much as the devices take at once, or as repays a pass over a streamed database."""
+        chance_share, reading = self._space.chance_share, self.mode.queries
+        if not self._streams:
+            limits = [each for lane in lanes for each in lane.batch_limits(chance_share)]
+            residues, queries = map(min, zip(*limits or [_WHOLE_BLOCK], strict=True))
+            return BatchLimits(
+                residues // reading.expansion, max(queries // len(reading.frames), 1)
             )
-            passed = np.flatnonzero((scores > 0) & (evalues <= self.settings.evalue))
-        ordered = passed[
-            np.lexsort((targets[passed], -scores[passed], evalues[passed], queries[passed]))
-        ]
-        ends = np.searchsorted(queries[ordered], np.arange(span.start, span.stop + 1)).tolist()
-        for query, (start, end) in enumerate(itertools.pairwise(ends), span.start):
-            kept = ordered[start:end][: self.settings.max_hits or None]
-            yield _Reported(
-                batch, query, targets[kept], scores[kept], evalues[kept], len(kept) < end - start
-            )
-
-    def _traceback_tasks(self, found: Iterable[_Reported]) -> Iterator[tuple[_Reported, slice]]:
-        """At least one task for each query, so that all come out in order."""
-        for reported in found:
-            columns = _TRACEBACK_TASK_CELLS // int(reported.batch.given.lengths[reported.query])
-            offsets = offsets_of(self._database.lengths[reported.targets])
-            for start, stop in list(spans(offsets, columns, _TRACEBACK_TASK_HITS)) or [(0, 0)]:
-                yield reported, slice(start, stop)
-
-    def _align(self, task: tuple[_Reported, slice]) -> tuple[_Reported, list[Alignment]]:
-        reported, part = task
-        if not len(reported.targets):
-            return reported, []
-        return reported, align_pairs(
-            reported.batch.given.codes(reported.query),
-            reported.batch.scored.codes(reported.query),
-            self._database,
-            reported.targets[part],
-            reported.scores[part],
-            self.settings.scoring,
+        records = len(self.placement.share.records)
+        expected = self._most_targets or chance_share * records + _USUAL_RELATED_TARGETS
+        room = self.placement.host_bytes * _SHARE_OF_MEMORY_FOR_CANDIDATES / CANDIDATE.itemsize
+        return BatchLimits(
+            _WHOLE_BLOCK.residues, int(np.clip(room / min(expected, records), *_STREAMED_QUERIES))
         )
 
-    def _query_hits(self, reported: _Reported, alignments: Iterable[Alignment | None]) -> QueryHits:
-        queries, query = reported.batch.given, reported.query
-        [(name, title)] = queries.labels(np.array([query]))
-        index, length = reported.batch.first_index + query, int(queries.lengths[query])
-        if self.statistics is None:
-            evalues = bit_scores = np.full(len(reported.scores), np.nan)
-        else:
-            evalues, bit_scores = reported.evalues, self.statistics.bit_scores(reported.scores)
-        database = self._database
-        hits = tuple(
-            Hit(
-                query_id=name,
-                target_id=target_name,
-                score=score,
-                evalue=evalue,
-                bit_score=bit_score,
-                query_index=index,
-                target_index=target,
-                query_length=length,
-                target_length=target_length,
-                target_title=target_title,
-                alignment=alignment,
-            )
-            for (
-                target_name,
-                target_title,
-            ), target, target_length, score, evalue, bit_score, alignment in zip(
-                database.labels(reported.targets),
-                reported.targets.tolist(),
-                database.lengths[reported.targets].tolist(),
-                reported.scores.tolist(),
-                evalues.tolist(),
-                bit_scores.tolist(),
-                alignments,
-                strict=True,
-            )
+    def _scan(self, work: tuple[Batch, list[Lane]], workers: Workers) -> tuple[Job, Candidates]:
+        batch, lanes = work
+        job = Job(
+            batch,
+            self._judge(batch, workers),
+            self.scoring,
+            self.settings.evalue,
+            self._space.chance_share,
+            self._most_targets,
+            self._most_places,
         )
-        return QueryHits(
-            query_id=name,
-            query_title=title,
-            query_index=index,
-            query_length=length,
-            masked_residues=int(reported.batch.masked_counts[query]),
-            hits=hits,
-            truncated=reported.truncated,
-        )
+        found = side_by_side(lambda lane: lane.find(job, workers), lanes)
+        return job, found[0] if len(found) == 1 else job.best_of(found)
+
+    def _judge(self, batch: Batch, workers: Workers) -> Judge:
+        if self._statistics is None:
+            return ByScore()
+        return ByScheme(self._statistics, self._space, batch.scored.lengths)
+
+    def _finish(
+        self, scanned: Iterable[tuple[Job, Candidates]], workers: Workers
+    ) -> Iterator[QueryHits]:
+        def trace(task: _Task) -> tuple[_Task, list[list[Hit]]]:
+            found = self._finisher.hits(task.job, task.candidates)
+            if self._streams:
+                self.placement.targets.release()
+            return task, found
+
+        tasks = itertools.chain.from_iterable(itertools.starmap(self._tasks, scanned))
+        found: defaultdict[int, list[list[Hit]]] = defaultdict(list)
+        ahead = 2 * workers.threads if self.settings.filters else None
+        for task, targets in workers.map(trace, tasks, ahead=ahead):
+            batch = task.job.batch
+            for hits in targets:
+                found[hits[0].query_index - batch.first_index].append(hits)
+            labels = batch.given.labels(np.arange(task.completed.start, task.completed.stop))
+            for query, (name, title) in zip(task.completed, labels, strict=True):
+                best, cut = best_targets(found.pop(query, []), self.settings.max_hits)
+                yield QueryHits(
+                    query_id=name,
+                    query_title=title,
+                    query_index=batch.first_index + query,
+                    query_length=int(batch.given.lengths[query]),
+                    masked_residues=int(batch.masked_counts[query]),
+                    hits=best,
+                    truncated=cut or query in task.truncated,
+                    query_sequence=batch.given.text(query),
+                )
+            if self.settings.filters and self.settings.max_hits and found:
+                self._note_if_enough(task, found[task.completed.stop])
+
+    def _note_if_enough(self, task: _Task, passed: list[list[Hit]]) -> None:
+        """Whether the unfinished query has more targets than it needs, all better than the rest."""
+        last = task.candidates[target_starts(task.candidates)[-2]]
+        examined = last["evalue"], -last["score"], last["record"]
+        if sum(rank_of(hits[0]) <= examined for hits in passed) > self.settings.max_hits:
+            task.truncated.add(task.completed.stop)
+
+    def _tasks(self, job: Job, ranked: Candidates) -> Iterator[_Task]:
+        """At least one, so that all queries come out. One that has enough targets is skipped."""
+        starts, count = target_starts(ranked), len(job.batch.given)
+        queries = ranked["query"][starts[:-1]]
+        truncated: set[int] = set()
+        if self._most_targets:
+            ranks = np.arange(len(queries)) - np.searchsorted(queries, queries)
+            surplus = ranks >= self.settings.max_hits
+            truncated = set(queries[surplus].tolist())
+            ranked = pick(ranked, np.repeat(~surplus, np.diff(starts)))
+            starts, queries = target_starts(ranked), queries[~surplus]
+        heights = job.batch.scored.lengths[ranked["view"]]
+        cells = offsets_of(heights * (ranked["stop"] - ranked["start"]))[starts]
+        first = completed = 0
+        while completed < count:
+            if self.settings.filters and completed in truncated:
+                first = int(np.searchsorted(queries, completed, side="right"))
+            sizes = spans(cells[first:], _TRACEBACK_TASK_CELLS, _TRACEBACK_TASK_HITS)
+            last = first + next(sizes, (0, 0))[1]
+            following = int(queries[last]) if last < len(queries) else count
+            candidates = ranked[starts[first] : starts[last]]
+            yield _Task(job, candidates, range(completed, following), truncated)
+            first, completed = last, following
 
 
 def _statistics_with_notice(scoring: Scoring) -> Statistics | None:

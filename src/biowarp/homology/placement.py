@@ -1,81 +1,100 @@
-"""A database in memory, and the choice of the device that searches it."""
+"""A database, the choice of the devices that search it, and its layout on them."""
 
 import logging
 import threading
 import warnings
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from biowarp.compute import devices
+from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpWarning, DeviceError, InputError, MemoryLimitError
+from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError
+from biowarp.homology import modes
+from biowarp.homology.backends import open_backends
 from biowarp.homology.device_choice import start_gpu_if_needed, worth_a_gpu
-from biowarp.homology.protein_check import NucleotideRecords, find_nucleotides
-from biowarp.homology.scanning import RankedTargets, Scanner
-from biowarp.sequences.sources import SequenceSource, describe, read_sequences, size_hint
+from biowarp.homology.division import share_out
+from biowarp.homology.lanes import Lane
+from biowarp.homology.scanning import Backend
+from biowarp.homology.targets import open_targets
+from biowarp.sequences.frames import Reading
+from biowarp.sequences.sources import SequenceSource, size_hint
 
 log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 
 class Placement:
     """With "auto", work starts on the CPU and moves to a GPU for good once its total is large."""
 
-    def __init__(
-        self, source: SequenceSource, device: str, threads: int | None, query_residues: int = 0
-    ) -> None:
+    def __init__(self, source: SequenceSource, resources: Resources, query_residues: int = 0):
         """`query_residues` tells of work to come, so a GPU can start while `source` is read."""
-        self._request = devices.checked_device(device)
-        self.threads = devices.checked_threads(threads)
-        self._scanner: Scanner | None = None
+        self.resources = resources
+        self.backends: list[Backend] = []
+        self._lanes: list[Lane] = []
+        self._reading: Reading | None = None
         self._settled = False
         self._cells = 0
         self._lock = threading.Lock()
-        expected_cells = query_residues and query_residues * (size_hint(source) or 0)
-        start_gpu_if_needed(self._request, self.threads, expected_cells)
-        self.label = describe(source)
-        sequences = read_sequences(source, role="target")
-        if not len(sequences):
-            raise InputError("there are no target sequences to search")
-        self.targets = RankedTargets(sequences)
-        self.nucleotides: NucleotideRecords | None = find_nucleotides(sequences)
-        log.debug("read %d targets, %d residues", len(sequences), len(sequences.residues))
-        if self._request != "auto":
-            with Workers(self.threads) as workers:
-                self.scanner_for(0, workers)
+        start_gpu_if_needed(resources, query_residues and query_residues * (size_hint(source) or 0))
+        self.targets = targets = open_targets(source, resources)
+        log.debug("opened %d targets, %d residues", len(targets), targets.census.residues)
+        glimpse = targets.load(0, 1).residues[: modes.GLIMPSE]
+        self.evidence = modes.Evidence(targets.label, targets.census, glimpse)
+        self.share = share_out(targets, range(len(targets)), resources.ranks)[resources.rank]
 
     @property
     def device(self) -> str:
-        return self._scanner.describe() if self._scanner else self._request
+        return " and ".join(each.describe() for each in self.backends) or self.resources.device
 
-    def scanner_for(self, query_residues: int, workers: Workers) -> Scanner:
+    @property
+    def host_bytes(self) -> int:
+        return self.resources.data_bytes(with_gpu=self._settled and self.resources.device != "cpu")
+
+    def lanes_for(self, reading: Reading, query_letters: int, workers: Workers) -> list[Lane]:
+        """The layout for the latest reading is kept. `query_letters` counts those of all frames."""
         with self._lock:
-            self._cells += query_residues * len(self.targets.sequences.residues)
+            records = self.share.records
+            residues = self.targets.offset(records.stop) - self.targets.offset(records.start)
+            self._cells += query_letters * residues * reading.expansion
             if not self._settled:
-                self._choose(workers)
-            if self._scanner is None:
-                from biowarp.homology.cpu.scanner import CpuScanner
+                self._choose()
+            if reading != self._reading:
+                self._lanes, self._reading = [], None
+                shares = share_out(self.targets, records, len(self.backends))
+                host_bytes = self.host_bytes // len(shares)
+                self._lanes = side_by_side(
+                    lambda pair: Lane(self.targets, pair[0], reading, pair[1], host_bytes, workers),
+                    list(zip(shares, self.backends, strict=True)),
+                )
+                self._reading = reading
+            return self._lanes
 
-                self._scanner = CpuScanner(self.targets, workers)
-                log.debug("loaded the targets on %s", self.device)
-            return self._scanner
-
-    def _choose(self, workers: Workers) -> None:
-        if self._request.startswith("cuda"):
-            self._load_on_gpu(self._request, workers)
-        elif self._request == "auto":
-            if self._scanner is None:
-                devices.mention_gpu_lacking_its_extra()
-            if not worth_a_gpu(self._cells, self.threads):
-                return
+    def _choose(self) -> None:
+        if self.resources.device != "auto":
+            self._use(self.resources.device)
+            self._settled = True
+            return
+        if not self.backends:
+            devices.mention_gpu_lacking_its_extra()
+            self._use("cpu")
+        if worth_a_gpu(self._cells, self.resources.threads) and any(
+            gpu.usable for gpu in devices.gpus()
+        ):
             try:
-                if any(gpu.usable for gpu in devices.gpus()):
-                    self._load_on_gpu("cuda", workers)
+                self._use("cuda")
             except (DeviceError, MemoryLimitError) as error:
                 warnings.warn(f"using the CPU, since {error}", BiowarpWarning, stacklevel=2)
-        self._settled = True
+            self._settled = True
 
-    def _load_on_gpu(self, request: str, workers: Workers) -> None:
-        gpu = devices.require_gpu(request)
-        log.debug("started %s", gpu.describe())
-        from biowarp.homology.cuda.scanner import CudaScanner
+    def _use(self, request: str) -> None:
+        self.backends, self._reading = open_backends(request, self.resources), None
+        log.debug("started %s", self.device)
 
-        self._scanner = CudaScanner(self.targets, gpu, workers)
-        log.debug("loaded the targets on %s", self.device)
+
+def side_by_side(work: Callable[..., Result], items: Sequence[object]) -> list[Result]:
+    if len(items) == 1:
+        return [work(items[0])]
+    with Workers(len(items)) as threads:
+        return list(threads.map(work, items))

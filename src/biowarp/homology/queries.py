@@ -1,4 +1,4 @@
-"""Queries, read as they are needed and cut into the batches that a device takes."""
+"""Queries, read as they are needed, and made ready to scan."""
 
 import dataclasses
 import itertools
@@ -8,74 +8,84 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Int64s, spans
-from biowarp.compute.threads import Workers
+from biowarp.compute.arrays import Int64s
 from biowarp.errors import BiowarpWarning
-from biowarp.homology.placement import Placement
-from biowarp.homology.protein_check import find_nucleotides, object_to
-from biowarp.homology.scanning import Scanner
-from biowarp.homology.settings import Settings
-from biowarp.sequences import alphabet
-from biowarp.sequences.seg import mask_low_complexity
-from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.homology import modes
+from biowarp.homology.division import Share
+from biowarp.homology.settings import Mask
+from biowarp.sequences import alphabet, dust, seg
+from biowarp.sequences.frames import Frames, Reading
+from biowarp.sequences.nucleotide_check import take_census
+from biowarp.sequences.sequence_set import SequenceSet, concatenate
 from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_blocks
 
 
 class Batch(NamedTuple):
     first_index: int
     given: SequenceSet
-    scored: SequenceSet  # after masking
+    views: Frames
+    scored: SequenceSet  # the views after masking
     masked_counts: Int64s
-    scanner: Scanner
-
-
-def _protein_blocks(source: SequenceSource, settings: Settings) -> Iterator[SequenceSet]:
-    """Only the first block can be refused, so that a stray record never costs hours of work."""
-    label, checking = describe(source), settings.mode == "auto"
-    for number, block in enumerate(iter_sequence_blocks(source, role="query")):
-        if checking and (found := find_nucleotides(block)):
-            object_to(found, label, may_refuse=number == 0)
-            checking = False
-        yield block
 
 
 class QueryStream:
     """Reads its first block at once, so that bad queries fail before a large database is read."""
 
-    def __init__(self, source: SequenceSource, settings: Settings) -> None:
-        self._settings = settings
-        self._rest = _protein_blocks(source, settings)
+    def __init__(self, source: SequenceSource) -> None:
+        self._rest = iter_sequence_blocks(source, role="query")
         self._first = list(itertools.islice(self._rest, 1))
-        self._has_warned_of_masking = False
+        self.evidence = modes.Evidence.of(concatenate(self._first), describe(source))
+        """Only the first block decides the type, so a stray record never costs hours of work."""
 
-    @property
-    def first_residues(self) -> int:
-        return sum(len(block.residues) for block in self._first)
-
-    def batches(
-        self, placement: Placement, chance_share: float, workers: Workers
-    ) -> Iterator[Batch]:
-        index = 0
+    def blocks(
+        self, reading: Reading, share: Share, *, checking: bool
+    ) -> Iterator[tuple[int, SequenceSet]]:
+        """This share's queries, with the index of each block's first."""
+        index, label = 0, self.evidence.label
         for block in itertools.chain(self._first, self._rest):
-            scanner = placement.scanner_for(len(block.residues), workers)
-            limits = scanner.batch_limits(chance_share)
-            for start, stop in spans(block.offsets, limits.residues, limits.queries):
-                given = block.slice(start, stop)
-                yield Batch(index + start, given, *self._masked(given), scanner)
+            if checking and reading.nucleotides:
+                checking = not modes.warn_of_protein(block, label)
+            elif checking:
+                checking = not modes.warn_of_dna(take_census(block), label)
+            cuts = np.array([share.turn, share.turn + 1]) * len(block.residues) // share.turns
+            start, stop = np.searchsorted(block.offsets, cuts).tolist()
+            if start < stop:
+                yield index + start, block.slice(start, stop)
             index += len(block)
 
-    def _masked(self, given: SequenceSet) -> tuple[SequenceSet, Int64s]:
-        if self._settings.mask == "none":
-            return given, np.zeros(len(given), np.int64)
-        residues = mask_low_complexity(given)
-        counts = np.add.reduceat(residues == alphabet.UNKNOWN, given.offsets[:-1], dtype=np.int64)
-        has_letters = counts < given.lengths
-        if not has_letters.all() and not self._has_warned_of_masking:
-            self._has_warned_of_masking = True
+
+class Masker:
+    def __init__(self, reading: Reading, mask: Mask) -> None:
+        self._reading, self._mask = reading, mask
+        self._has_warned = False
+
+    def batch_of(self, first_index: int, given: SequenceSet) -> Batch:
+        views = self._reading.all_frames(given)
+        if self._mask == "none":
+            return Batch(first_index, given, views, views.sequences, np.zeros(len(given), np.int64))
+        if self._mask == "dust":
+            masked = dataclasses.replace(given, residues=dust.mask_low_complexity(given))
+            scored = self._reading.all_frames(masked).sequences
+        else:
+            residues = seg.mask_low_complexity(views.sequences)
+            scored = dataclasses.replace(views.sequences, residues=residues)
+        return Batch(first_index, given, views, scored, self._count(given, views, scored))
+
+    def _count(self, given: SequenceSet, views: Frames, scored: SequenceSet) -> Int64s:
+        """The masked letters of each query's least masked frame, or all if no frame is left."""
+        masked = np.add.reduceat(
+            scored.residues == alphabet.UNKNOWN, scored.offsets[:-1], dtype=np.int64
+        )
+        left, counts = masked < scored.lengths, given.lengths.copy()
+        np.minimum.at(counts, views.records[left], masked[left] * self._reading.step)
+        too_short = given.lengths < self._reading.step
+        counts[too_short] = 0
+        if (all_masked := counts == given.lengths).any() and not self._has_warned:
+            self._has_warned = True
             warnings.warn(
-                f"query {given.name(int(has_letters.argmin()))!r} is all low complexity, so it is "
+                f"query {given.name(int(all_masked.argmax()))!r} is all low complexity, so it is "
                 "all masked and finds nothing, as may later ones; --mask none searches them",
                 BiowarpWarning,
                 stacklevel=2,
             )
-        return dataclasses.replace(given, residues=residues), counts
+        return counts

@@ -24,6 +24,7 @@ SEGMENT = 64
 SEGMENT_SLACK = 8
 
 _LENGTH_CLASSES_PER_DOUBLING = 4
+_USUAL_MARGIN_NATS = 9.0  # at most, for proteins; DNA's is wider, and passes far more chance pairs
 
 
 class RankedTargets:
@@ -80,9 +81,10 @@ class Cutoffs:
         usual_cutoff = float(np.median(self.scores))
         # Whatever overflows passes too, however high the cutoff.
         overflow_discount = math.exp(-self.decay * max(usual_cutoff - bounding.ceiling, 0))
+        margin_discount = math.exp(-max(self.decay * bounding.margin - _USUAL_MARGIN_NATS, 0))
         return (
             usual_cutoff > bounding.margin
-            and self.chance_share <= largest_chance_share * overflow_discount
+            and self.chance_share <= largest_chance_share * overflow_discount * margin_discount
         )
 
 
@@ -104,8 +106,6 @@ class BatchLimits(NamedTuple):
 
 class Scanner(Protocol):
     """A database laid out for one device. Its methods may be called from several threads."""
-
-    def describe(self) -> str: ...
 
     def batch_limits(self, chance_share: float) -> BatchLimits:
         """For a search in which this share of all pairs comes back, at the least."""

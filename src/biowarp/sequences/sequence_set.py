@@ -1,11 +1,12 @@
 """Many sequences in a few flat arrays, with no Python object for each record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int64s, Integers
+from biowarp.compute.arrays import Bytes, Int64s, Integers, offsets_of
 from biowarp.files.encoding import decode
 from biowarp.sequences import alphabet
 
@@ -25,6 +26,11 @@ class SequenceSet:
     @cached_property
     def lengths(self) -> Int64s:
         return np.diff(self.offsets)
+
+    @property
+    def byte_count(self) -> int:
+        arrays = self.residues, self.offsets, self.headers, self.header_offsets
+        return sum(array.nbytes for array in arrays)
 
     def codes(self, index: int) -> Bytes:
         return self.residues[self.offsets[index] : self.offsets[index + 1]]
@@ -62,3 +68,15 @@ class SequenceSet:
             self.headers[header_offsets[0] : header_offsets[-1]],
             header_offsets - header_offsets[0],
         )
+
+
+def concatenate(parts: Sequence[SequenceSet]) -> SequenceSet:
+    if len(parts) == 1:
+        return parts[0]
+    no_bytes, no_lengths = np.empty(0, np.uint8), np.empty(0, np.int64)
+    return SequenceSet(
+        np.concatenate([no_bytes, *(part.residues for part in parts)]),
+        offsets_of(np.concatenate([no_lengths, *(np.diff(part.offsets) for part in parts)])),
+        np.concatenate([no_bytes, *(part.headers for part in parts)]),
+        offsets_of(np.concatenate([no_lengths, *(np.diff(part.header_offsets) for part in parts)])),
+    )

@@ -7,10 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s, spans
-from biowarp.compute.jit import INSTRUCTION_SET
-from biowarp.compute.limits import PROGRAM_BYTES, granted_memory
 from biowarp.compute.threads import Workers
-from biowarp.errors import MemoryLimitError
 from biowarp.homology.cpu.blocks import Blocks
 from biowarp.homology.cpu.byte_scans import ByteScan, bounding_scan, exact_scan
 from biowarp.homology.cpu.pairs import score_pairs
@@ -24,7 +21,6 @@ _SMALLEST_TASK_CELLS = 50_000_000
 _TASKS_PER_THREAD = 4
 _BATCH_PAIRS = 400_000  # bounds the memory of a batch in which every pair is a hit
 _BATCH_QUERIES = 256
-_BYTES_PER_TARGET = 50  # offsets, lengths and ranks
 # The bound passes some twenty times as many chance pairs as the cutoff, and pays up to a fifth.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.01
 
@@ -38,12 +34,7 @@ class CpuScanner:
     def __init__(self, targets: RankedTargets, workers: Workers) -> None:
         self._targets = targets
         self._threads = workers.threads
-        _refuse_if_too_large(targets.sequences)
         self._blocks = Blocks(targets.sequences, targets.order, workers)
-
-    def describe(self) -> str:
-        threads = f"{self._threads} thread{'s' * (self._threads != 1)}"
-        return f"cpu ({INSTRUCTION_SET.name}, {threads})"
 
     def batch_limits(self, chance_share: float) -> BatchLimits:
         cells = _TASK_CELLS * _TASKS_PER_THREAD * self._threads
@@ -114,14 +105,3 @@ class CpuScanner:
         if len(overflowed):
             database = self._targets.sequences
             numbers[overflowed] = score_pairs(query, database, targets[overflowed], scoring)
-
-
-def _refuse_if_too_large(database: SequenceSet) -> None:
-    """The blocks are a second copy of the residues."""
-    needed = 2 * len(database.residues) + len(database.headers) + _BYTES_PER_TARGET * len(database)
-    needed, granted = needed + PROGRAM_BYTES, granted_memory()
-    if needed > granted:
-        raise MemoryLimitError(
-            f"searching this database on the CPU needs {needed >> 20:,} MiB, but this job has "
-            f"{granted >> 20:,} MiB; ask for more memory or split the database"
-        )

@@ -6,7 +6,12 @@ next column applies that while it reads this one. The work is thus the same for 
 
 A column's state is a vector of h and one of e for each segment, then the vector of carried gaps.
 The lanes are those of the state array, 16 or 32 bits wide. They saturate at their maximum.
+
+A box is a part of a matrix, given as the start and stop of its rows in an array of queries, and
+those of its columns in an array of targets.
 """
+
+from typing import NamedTuple
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers
 from biowarp.compute.jit import helper, kernel
@@ -24,6 +29,40 @@ from biowarp.compute.vectors import (
 from biowarp.sequences import alphabet
 
 _COLUMNS_BETWEEN_OVERFLOW_CHECKS = 256
+
+
+class Striping(NamedTuple):
+    """A scoring scheme in one width of lanes, with room for the profile of a query."""
+
+    matrix: Int32s
+    costs: tuple[int, int, int]  # the first gap, the next gap, and the lanes' maximum
+    letters: Bytes  # those that the targets hold
+    rows: Bytes
+    profile: Integers
+
+
+@helper
+def fill_profile(striping: Striping, query: Bytes) -> int:
+    """For each target letter, its scores against the query in striped order. Returns the size."""
+    lanes = lane_count(striping.profile)
+    segments = (len(query) + lanes - 1) // lanes
+    rows = striping.rows[: segments * lanes]
+    for lane in range(lanes):
+        for segment in range(segments):
+            rows[segment * lanes + lane] = query[min(lane * segments + segment, len(query) - 1)]
+    for letter in striping.letters:
+        scores = striping.profile[letter * len(rows) :]
+        for at in range(len(rows)):
+            scores[at] = striping.matrix[rows[at], letter]
+        for row in range(len(query), len(rows)):
+            scores[row % segments * lanes + row // segments] = -1
+    return alphabet.SIZE * len(rows)
+
+
+@helper
+def starts_other_rows(boxes: Int64s, box: int) -> bool:
+    """Whether this box needs another profile than the one before it."""
+    return box == 0 or boxes[box, 0] != boxes[box - 1, 0] or boxes[box, 1] != boxes[box - 1, 1]
 
 
 @helper
@@ -112,24 +151,26 @@ def stored_e(states: Integers, state: int, segments: int, row: int) -> int:
 
 
 @kernel
-def score_pairs(
-    profile: Integers,
-    residues: Bytes,
-    offsets: Int64s,
-    targets: Int32s,
-    first_gap: int,
-    next_gap: int,
-    limit: int,
+def score_boxes(
+    striping: Striping,
+    queries: Bytes,
+    targets: Bytes,
+    boxes: Int64s,
     state: Integers,
     scores: Int32s,
 ) -> None:
-    """Write the query's score against each of `targets`, or `limit` if it is that or more."""
-    for pair in range(len(targets)):
-        for at in range(len(state)):
+    """Write each box's best score, or the lanes' maximum if it is that or more."""
+    first_gap, next_gap, limit = striping.costs
+    profile = striping.profile
+    for box in range(len(boxes)):
+        if starts_other_rows(boxes, box):
+            query = queries[boxes[box, 0] : boxes[box, 1]]
+            profile = striping.profile[: fill_profile(striping, query)]
+        for at in range(state_size(profile)):
             state[at] = 0
-        best, start, end = 0, offsets[targets[pair]], offsets[targets[pair] + 1]
+        best, start, end = 0, boxes[box, 2], boxes[box, 3]
         while start < end and best < limit:
-            columns = residues[start : min(start + _COLUMNS_BETWEEN_OVERFLOW_CHECKS, end)]
+            columns = targets[start : min(start + _COLUMNS_BETWEEN_OVERFLOW_CHECKS, end)]
             best = max(best, advance(profile, columns, first_gap, next_gap, limit, state, 0, 0))
             start += len(columns)
-        scores[pair] = best
+        scores[box] = best

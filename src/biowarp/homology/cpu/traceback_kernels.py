@@ -13,8 +13,11 @@ gap is as short as it can be, and the alignment starts as soon as the score is z
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers
 from biowarp.compute.jit import helper, kernel
 from biowarp.homology.cpu.striped_kernels import (
+    Striping,
     advance,
+    fill_profile,
     segment_count,
+    starts_other_rows,
     state_size,
     stored_e,
     stored_h,
@@ -150,16 +153,13 @@ def _reverse_and_count(
 
 
 @kernel
-def align_pairs(
-    profile: Integers,
-    matrix: Int32s,
-    scored_query: Bytes,
-    query: Bytes,
-    residues: Bytes,
-    offsets: Int64s,
-    targets: Int32s,
+def align_boxes(
+    striping: Striping,
+    scored_queries: Bytes,
+    queries: Bytes,
+    targets: Bytes,
+    boxes: Int64s,
     scores: Int32s,
-    costs: tuple[int, int, int],
     fan: int,
     origins: Int64s,
     states: Integers,
@@ -167,28 +167,30 @@ def align_pairs(
     target_rows: Bytes,
     summaries: Int64s,
 ) -> None:
-    """Align the query with each of `targets`, whose `scores` are positive and below the limit.
+    """Align within each box, whose best score is given: positive, and below the lanes' maximum.
 
-    `scored_query` is `query` after masking. `costs` are the first gap, the next gap and the lanes'
-    limit. `origins` has a place for each level that the longest target needs. The rows of all
-    pairs are written end to end.
+    `scored_queries` is `queries` after masking. `origins` has a place for each level that the
+    widest box needs. All boxes' rows are written end to end, and positions count from each corner.
     """
-    start = 0
-    for pair in range(len(targets)):
-        target = residues[offsets[targets[pair]] : offsets[targets[pair] + 1]]
+    start, profile = 0, striping.profile
+    for box in range(len(boxes)):
+        scored_query = scored_queries[boxes[box, 0] : boxes[box, 1]]
+        if starts_other_rows(boxes, box):
+            profile = striping.profile[: fill_profile(striping, scored_query)]
+        target = targets[boxes[box, 2] : boxes[box, 3]]
         levels, span = 0, 1
         while levels == 0 or span < len(target):
             origins[levels] = -1
             levels, span = levels + 1, span * fan
-        summary = summaries[pair]
+        summary = summaries[box]
         _trace(
             profile,
-            matrix,
+            striping.matrix,
             scored_query,
-            query,
+            queries[boxes[box, 0] : boxes[box, 1]],
             target,
-            costs,
-            scores[pair] + 0,
+            striping.costs,
+            scores[box] + 0,
             fan,
             origins[:levels],
             states,
@@ -197,5 +199,5 @@ def align_pairs(
             summary,
         )
         end = start + summary[7]
-        _reverse_and_count(matrix, query_rows[start:end], target_rows[start:end], summary)
+        _reverse_and_count(striping.matrix, query_rows[start:end], target_rows[start:end], summary)
         start = end

@@ -6,12 +6,15 @@ import cupy
 import numpy as np
 
 from biowarp.compute.arrays import Int32s
-from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.cuda import DeviceArray, Kernel, upload
 from biowarp.homology.cuda.layout import LETTERS, WARP
 from biowarp.homology.cuda.variants import RESCORE_SOURCE
+from biowarp.homology.cuda.workspace import Workspace
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
+
+MATCH_BYTES = 12
 
 _FIRST_CAPACITY = 1 << 18
 _THREADS = 256
@@ -30,16 +33,18 @@ class Survivors:
 
     def __init__(
         self,
-        gpu: Gpu,
+        workspace: Workspace,
         targets: ResidentTargets,
         queries: SequenceSet,
         numbers: DeviceArray,
         lowest: Int32s,
     ) -> None:
-        self._gpu, self._targets, self._queries, self._numbers = gpu, targets, queries, numbers
-        self._module = gpu.module(RESCORE_SOURCE, {})
+        self._workspace, self._gpu = workspace, workspace.gpu
+        self._targets, self._queries, self._numbers = targets, queries, numbers
+        self._module = self._gpu.module(RESCORE_SOURCE, {})
         self._query_offsets, self._lowest = upload(queries.offsets), lowest
-        self._matches, self.count, self.cells = self._collect(_FIRST_CAPACITY)
+        capacity = min(_FIRST_CAPACITY, workspace.result_bytes // (8 * MATCH_BYTES))
+        self._matches, self.count, self.cells = self._collect(capacity)
 
     def exact(self, scoring: Scoring, least_inexact: int) -> Int32s:
         """Rows of queries, ranks and scores. Numbers below `least_inexact` are scores already."""
@@ -53,7 +58,7 @@ class Survivors:
         blocks = min(
             -(-self.count // warps),
             _BLOCKS_PER_MULTIPROCESSOR * self._gpu.multiprocessors,
-            max(_BORDER_BYTES // (8 * longest * warps), 1),
+            max(min(_BORDER_BYTES, self._workspace.border_bytes) // (8 * longest * warps), 1),
         )
         Kernel(self._module, "rescore").launch(
             (blocks,),
@@ -69,7 +74,7 @@ class Survivors:
             self._query_offsets,
             self._targets.chunks,
             self._targets.chunk_starts,
-            cupy.empty((blocks * warps, longest, 2), np.int32),
+            self._workspace.border(blocks * warps * longest * 8),
             np.int64(longest),
         )
         columns: Int32s = self._matches[: self.count].get().T.copy()
@@ -78,7 +83,8 @@ class Survivors:
     def of_queries(self, span: range) -> "Survivors":
         rows = slice(span.start, span.stop)
         queries = self._queries.slice(span.start, span.stop)
-        return Survivors(self._gpu, self._targets, queries, self._numbers[rows], self._lowest[rows])
+        numbers, lowest = self._numbers[rows], self._lowest[rows]
+        return Survivors(self._workspace, self._targets, queries, numbers, lowest)
 
     def _collect(self, capacity: int) -> tuple[DeviceArray, int, int]:
         query_count, target_count = self._numbers.shape

@@ -1,73 +1,70 @@
 """The database on a GPU, and the launches that search it."""
 
 import itertools
-import threading
 from collections.abc import Iterator
 
 import cupy
 import numpy as np
 
 from biowarp.compute.arrays import Int32s, spans
-from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.cuda import DeviceArray, Kernel, unpooled_empty, upload
 from biowarp.compute.threads import Workers
-from biowarp.errors import MemoryLimitError
 from biowarp.homology.cuda import layout, variants
 from biowarp.homology.cuda.layout import CHUNK_BYTES, WARP
 from biowarp.homology.cuda.packing import Workload, pack
-from biowarp.homology.cuda.rescoring import ResidentTargets, Survivors
+from biowarp.homology.cuda.rescoring import MATCH_BYTES, ResidentTargets, Survivors
 from biowarp.homology.cuda.variants import ScanScheme
+from biowarp.homology.cuda.workspace import Workspace
 from biowarp.homology.scanning import BatchLimits, Cutoffs, Matches, RankedTargets
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
 _BORDER_BYTES_PER_CHUNK = 128  # an Edge for each twin
-_MOST_BORDER_BYTES = 4 << 30
 _LAYOUT_CHUNKS = 1 << 21  # laid out on the host at a time
 _BATCH_CELLS_PER_MULTIPROCESSOR = 60_000_000_000  # about a second
 _BATCH_RESIDUES = 1 << 17
 _BATCH_QUERIES = 2048
-_BATCH_PAIRS = 1 << 26  # numbers held on the GPU
 _BATCH_RETURNED_PAIRS = 1 << 23
 _RETURNED_PAIRS_AT_ONCE = 1 << 21  # the host takes some 60 bytes to judge one
-_SPARE_BYTES = 512 << 20  # for a batch's numbers and its rescoring
 # A rescored cell costs about ten scanned ones, so the bound pays only if it leaves a few percent.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.001
 _LARGEST_SHARE_TO_RESCORE = 0.15  # past this, a second, exact scan is faster
 
 
 class CudaScanner:
-    """One batch uses the GPU at a time, while other threads prepare and finish theirs."""
-
-    def __init__(self, targets: RankedTargets, gpu: Gpu, workers: Workers) -> None:
-        self._targets, self._gpu = targets, gpu
-        self._turn = threading.Lock()
-        self._generation, shared_memory = gpu.abilities
+    def __init__(self, targets: RankedTargets, workspace: Workspace, workers: Workers) -> None:
+        self._targets, self._workspace, self._gpu = targets, workspace, workspace.gpu
+        self._turn = workspace.turn
+        self._generation, shared_memory = self._gpu.abilities
         self._rows = variants.rows_per_lane(shared_memory)
         starts = layout.chunk_starts_of(targets)
-        warps = gpu.multiprocessors * variants.SCAN_THREADS // WARP
+        warps = self._gpu.multiprocessors * variants.SCAN_THREADS // WARP
         self._workload = Workload(int(starts[-1]), int(starts[1]), warps)
-        with gpu.active():
-            # A slab is scanned pass by pass, so only its own border has to be kept.
-            slab_chunks = self._border_budget() // _BORDER_BYTES_PER_CHUNK
-            self._slabs = [
-                (first, last, int(starts[first])) for first, last in spans(starts, slab_chunks)
-            ]
-            self._border_bytes = _BORDER_BYTES_PER_CHUNK * max(
-                int(starts[last]) - start for _, last, start in self._slabs
-            )
-            gpu.module(variants.RESCORE_SOURCE, {})  # fails now if NVRTC is too old for the card
-            chunks = cupy.empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
+        # A slab is scanned pass by pass, so only its own border has to be kept.
+        slab_count = -(-int(starts[-1]) * _BORDER_BYTES_PER_CHUNK // workspace.border_bytes)
+        slab_chunks = min(
+            int(starts[-1]) // slab_count + int(starts[1]),
+            workspace.border_bytes // _BORDER_BYTES_PER_CHUNK,
+        )
+        self._slabs = [
+            (first, last, int(starts[first])) for first, last in spans(starts, slab_chunks)
+        ]
+        self._border_bytes = _BORDER_BYTES_PER_CHUNK * max(
+            int(starts[last]) - start for _, last, start in self._slabs
+        )
+        with self._gpu.active():
+            chunks = unpooled_empty(int(starts[-1]) * CHUNK_BYTES, np.uint8)
             for first, last in spans(starts, _LAYOUT_CHUNKS):
                 part = chunks[starts[first] * CHUNK_BYTES : starts[last] * CHUNK_BYTES]
-                part.set(layout.lay_out(targets, starts, first, last, workers))
-            self._resident = ResidentTargets(chunks, upload(starts), upload(targets.length_classes))
-
-    def describe(self) -> str:
-        return self._gpu.describe()
+                workspace.fill(part, layout.lay_out(targets, starts, first, last, workers))
+            self._resident = ResidentTargets(
+                chunks, workspace.keep(starts), workspace.keep(targets.length_classes)
+            )
 
     def batch_limits(self, chance_share: float) -> BatchLimits:
         cells = _BATCH_CELLS_PER_MULTIPROCESSOR * self._gpu.multiprocessors
-        pairs = min(_BATCH_PAIRS, _BATCH_RETURNED_PAIRS / max(chance_share, 1e-9))
+        numbers = self._workspace.result_bytes // np.dtype(np.int32).itemsize
+        pairs = min(numbers, _BATCH_RETURNED_PAIRS / max(chance_share, 1e-9))
         return BatchLimits(
             residues=min(cells // len(self._targets.sequences.residues), _BATCH_RESIDUES),
             queries=max(min(int(pairs) // len(self._targets), _BATCH_QUERIES), 1),
@@ -76,15 +73,16 @@ class CudaScanner:
     def find_matches(
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
     ) -> Iterator[Matches]:
+        at_once = min(_RETURNED_PAIRS_AT_ONCE, self._workspace.result_bytes // MATCH_BYTES)
         with self._turn, self._gpu.active():
             survivors, least_inexact = self._best_scan(queries, scoring, cutoffs)
-            few = survivors.count <= _RETURNED_PAIRS_AT_ONCE
+            few = survivors.count <= at_once
             rescored = survivors.exact(scoring, least_inexact) if few else None
         if rescored is not None:
             del survivors  # frees its numbers for the next batch
             yield self._matches(range(len(queries)), rescored)
             return
-        step = max(_RETURNED_PAIRS_AT_ONCE // len(self._targets), 1)
+        step = max(at_once // len(self._targets), 1)
         for start in range(0, len(queries), step):
             span = range(start, min(start + step, len(queries)))
             with self._turn, self._gpu.active():
@@ -99,26 +97,12 @@ class CudaScanner:
         overflow = np.full((len(queries), len(self._targets.length_edges) - 1), ceiling, np.int32)
         with self._turn, self._gpu.active():
             numbers = self._scan(queries, scheme, np.ones(len(queries), np.int32))
-            overflowed = Survivors(self._gpu, self._resident, queries, numbers, overflow)
+            overflowed = Survivors(self._workspace, self._resident, queries, numbers, overflow)
             rescored = self._matches(range(len(queries)), overflowed.exact(scoring, ceiling))
             by_rank = numbers.get()
+            del numbers, overflowed  # frees them for the next batch
         by_rank.take(self._targets.ranks, axis=1, out=scores, mode="clip")
         scores[rescored.queries, rescored.targets] = rescored.scores
-
-    def _border_budget(self) -> int:
-        needed = (
-            self._workload.chunks * CHUNK_BYTES
-            + self._workload.longest_chunks * _BORDER_BYTES_PER_CHUNK
-            + len(self._targets) * 9
-            + _SPARE_BYTES
-        )
-        free = self._gpu.free_memory()
-        if needed > free:
-            raise MemoryLimitError(
-                f"this database needs {needed / 2**30:.1f} GiB on {self._gpu.describe()}, which "
-                f"has {free / 2**30:.1f} GiB free; use --device cpu or split the database"
-            )
-        return min((free - needed) // 4, _MOST_BORDER_BYTES)
 
     def _scan(self, queries: SequenceSet, scheme: ScanScheme, lowest: Int32s) -> DeviceArray:
         """The kernel's numbers by query and rank; zero where below the query's `lowest`."""
@@ -137,7 +121,7 @@ class CudaScanner:
         counters = cupy.zeros((len(self._slabs), len(packing.widths), 1), np.int32)
         lanes = [0, *itertools.accumulate(packing.widths)]
         joined = [bool(packing.strips["continues"][lane].any()) for lane in lanes[:-1]] + [False]
-        border = cupy.empty(self._border_bytes if any(joined) else 1, np.uint8)
+        border = self._workspace.border(self._border_bytes if any(joined) else 1)
         for slab, (first, last, first_chunk) in enumerate(self._slabs):
             for tile, width in enumerate(packing.widths):
                 scan.launch(
@@ -177,7 +161,7 @@ class CudaScanner:
         ceiling, margin = scheme.precision.ceiling, scheme.precision.margin
         lowest = np.maximum(np.minimum(cutoffs.scores, ceiling) - margin, 0).astype(np.int32)
         numbers = self._scan(queries, scheme, lowest.min(axis=1))
-        return Survivors(self._gpu, self._resident, queries, numbers, lowest)
+        return Survivors(self._workspace, self._resident, queries, numbers, lowest)
 
     def _matches(self, span: range, rescored: Int32s) -> Matches:
         queries, ranks, scores = rescored

@@ -20,11 +20,12 @@ _RESULTS_AT_ONCE = 5  # batches in flight, their lists of pairs, and the pool's 
 class Workspace:
     """Shared by all scanners of one database on one GPU."""
 
-    def __init__(self, gpu: Gpu, max_bytes: int | None = None) -> None:
+    def __init__(self, gpu: Gpu, max_bytes: int | None = None, users: int = 1) -> None:
+        """`users` share the GPU, and `max_bytes` of it, evenly."""
         with gpu.active():
             budget = int(gpu.free_memory() * _SHARE_OF_FREE_MEMORY)
             self._uploads = cupy.cuda.Stream(non_blocking=True)
-        budget = min(budget, max_bytes or budget)
+        budget = min(budget, max_bytes or budget) // users
         if budget < _SMALLEST_BUDGET:
             raise MemoryLimitError(
                 f"a search needs {_SMALLEST_BUDGET >> 20} MiB on {gpu.describe()}, but may use "

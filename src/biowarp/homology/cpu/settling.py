@@ -1,0 +1,108 @@
+"""The exact places behind a tape scan's marks. This runs on the host for every device."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, aligned_empty, offsets_of, spans
+from biowarp.compute.threads import Workers
+from biowarp.homology.cpu import settling_kernels
+from biowarp.homology.cpu.pairs import NARROW_LIMIT, Aligner, LaneType
+from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK, Marks
+from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
+
+_TASK_CELLS = 30_000_000
+_COLUMNS_AROUND_A_RUN = 256
+
+
+class Stretches(NamedTuple):
+    """Disjoint parts of targets that hold every alignment which reaches its cutoff."""
+
+    queries: Int64s
+    targets: Int64s
+    starts: Int64s  # within the target
+    stops: Int64s
+    scores: Int32s  # the best in each
+
+
+def settle(
+    marks: Marks,
+    queries: SequenceSet,
+    targets: SequenceSet,
+    letters: Bytes,
+    scoring: Scoring,
+    cutoffs: Int32s,
+    workers: Workers,
+) -> Stretches:
+    """`targets` make up the tape, and hold no other letters than `letters`."""
+    owners, holders, runs = _runs(marks, queries, targets)
+    scores = np.zeros(len(runs), np.int32)
+    aligner = Aligner(queries.residues, targets.residues, scoring, letters)
+    gains = np.maximum(scoring.matrix.max(axis=1), 0)[queries.residues]
+    highest = np.add.reduceat(gains, queries.offsets[:-1], dtype=np.int64) + cutoffs
+    heights, run_cutoffs = queries.lengths[owners], cutoffs[owners]
+
+    def settle_some(span: tuple[int, int]) -> None:
+        part = slice(*span)
+        narrow = highest[owners[part]].max() + settling_kernels.OFFSET < NARROW_LIMIT
+        lane_type: LaneType = np.int16 if narrow else np.int32
+        striping, state_size = aligner.striping(lane_type, int(heights[part].max()))
+        settling_kernels.settle_runs(
+            striping,
+            queries.residues,
+            targets.residues,
+            runs[part],
+            run_cutoffs[part],
+            aligned_empty(state_size, lane_type),
+            scores[part],
+        )
+
+    cells = heights * (runs[:, 3] - runs[:, 2] + _COLUMNS_AROUND_A_RUN)
+    workers.run(settle_some, spans(offsets_of(cells), _TASK_CELLS))
+    kept = np.flatnonzero(scores >= run_cutoffs)
+    kept = kept[np.lexsort((runs[kept, 2], owners[kept]))]
+    firsts, stops = _join(owners[kept], runs[kept, 2], runs[kept, 3], len(targets.residues))
+    leaders = kept[firsts]
+    return Stretches(
+        owners[leaders],
+        holders[leaders],
+        runs[leaders, 2] - runs[leaders, 4],
+        stops - runs[leaders, 4],
+        np.maximum.reduceat(scores[kept], firsts),
+    )
+
+
+def _runs(
+    marks: Marks, queries: SequenceSet, targets: SequenceSet
+) -> tuple[Int64s, Int64s, Int64s]:
+    """The query and the target of each run of marks, and the runs as the kernel takes them."""
+    order = np.lexsort((marks.segments, marks.queries))
+    owners, starts = marks.queries[order].astype(np.int64), marks.segments[order] * SEGMENT
+    size = len(targets.residues)
+    starts, stops = np.maximum(starts - SEGMENT_SLACK, 0), np.minimum(starts + SEGMENT, size)
+    firsts, stops = _join(owners, starts, stops, size)
+    owners, starts = owners[firsts], starts[firsts]
+
+    # A run that crosses from one target into the next becomes one for each.
+    first_holders = np.searchsorted(targets.offsets, starts, side="right") - 1
+    counts = np.maximum(np.searchsorted(targets.offsets, stops) - first_holders, 0)
+    source = np.repeat(np.arange(len(counts)), counts)
+    holders = first_holders[source] + np.arange(len(source)) - offsets_of(counts)[source]
+    owners, lows, highs = owners[source], targets.offsets[holders], targets.offsets[holders + 1]
+    columns = np.maximum(starts[source], lows), np.minimum(stops[source], highs)
+    rows = queries.offsets[owners], queries.offsets[owners + 1]
+    return owners, holders, np.stack([*rows, *columns, lows, highs], axis=1)
+
+
+def _join(owners: Int64s, starts: Int64s, stops: Int64s, size: int) -> tuple[Int64s, Int64s]:
+    """Join each owner's overlapping intervals, which are sorted and lie within `size`.
+
+    Returns the first interval of each group, and where the group stops.
+    """
+    shifts = owners * (size + 1)
+    reached = np.maximum.accumulate(stops + shifts)
+    leads = np.ones(len(owners), np.bool_)
+    leads[1:] = (starts + shifts)[1:] >= reached[:-1]
+    firsts = np.flatnonzero(leads)
+    return firsts, np.maximum.reduceat(stops, firsts)

@@ -1,0 +1,119 @@
+"""One device's share of the targets: resident if it fits, or else streamed shard by shard."""
+
+import functools
+import logging
+import threading
+from collections.abc import Callable
+
+from biowarp.compute.arrays import Int32s
+from biowarp.compute.threads import Workers
+from biowarp.errors import MemoryLimitError
+from biowarp.homology.candidates import Candidates
+from biowarp.homology.division import Share, shards_of, weight_of
+from biowarp.homology.scanning import Backend, BatchLimits
+from biowarp.homology.shards import Job, Part, ShortTargets, in_batches, load_parts
+from biowarp.homology.targets import Targets
+from biowarp.sequences.frames import Reading
+from biowarp.sequences.scoring import Scoring
+from biowarp.sequences.sequence_set import SequenceSet
+
+log = logging.getLogger(__name__)
+
+_HOST_BYTES_PER_WEIGHT = 3  # the residues, their frames, and their layout or bookkeeping
+_RESIDENT_SHARE, _STREAMING_SHARE = 0.7, 0.5  # of the host's memory
+_SHARDS_AT_ONCE = 2
+_LARGEST_SHARD = 1 << 30  # a larger one gains nothing, and the first is waited for
+
+
+class Lane:
+    def __init__(
+        self,
+        targets: Targets,
+        share: Share,
+        reading: Reading,
+        backend: Backend,
+        host_bytes: int,
+        workers: Workers,
+    ) -> None:
+        self.share = share
+        self._targets, self._reading, self._backend = targets, reading, backend
+        self._one_pass_at_a_time = threading.Lock()
+        self._resident: list[Part] | None = None
+        whole = weight_of(targets, range(len(targets)), reading)
+        host_room = host_bytes / (_HOST_BYTES_PER_WEIGHT + targets.header_bytes / whole)
+        self._room = min(backend.capacity, int(host_room * _RESIDENT_SHARE))
+        if weight_of(targets, share.records, reading) <= self._room:
+            self._resident = self._load(share.records, workers)
+            log.debug("loaded the targets on %s", backend.describe())
+            return
+        self._refuse_if_one_record_is_too_long(host_bytes)
+        room = min(backend.capacity, int(host_room * _STREAMING_SHARE))
+        self._room = min(room // _SHARDS_AT_ONCE, _LARGEST_SHARD)
+        self._shards = list(shards_of(targets, share.records, reading, self._room))
+        log.debug(
+            "the targets stream through %s in %d shards", backend.describe(), len(self._shards)
+        )
+
+    @property
+    def streams(self) -> bool:
+        return self._resident is None
+
+    def batch_limits(self, chance_share: float) -> list[BatchLimits]:
+        """None bind a lane that streams, which cuts a batch up for each shard."""
+        return [part.batch_limits(chance_share) for part in self._resident or []]
+
+    def find(self, job: Job, workers: Workers) -> Candidates:
+        found: list[Candidates] = []
+
+        def search(part: Part) -> None:
+            find = functools.partial(part.find, job, workers=workers)
+            found.extend(in_batches(job.batch.scored, part.batch_limits(job.chance_share), find))
+            if len(found) > 1 and job.most_targets:
+                found[:] = [job.best_of(found)]
+
+        self._visit(search, workers)
+        return found[0] if len(found) == 1 else job.best_of(found)
+
+    def fill_scores(
+        self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
+    ) -> None:
+        def fill(part: Part) -> None:
+            assert isinstance(part, ShortTargets)
+            part.fill_scores(queries, scoring, scores, workers)
+
+        self._visit(fill, workers)
+
+    def _visit(self, work: Callable[[Part], None], workers: Workers) -> None:
+        """One part at a time. While a shard is worked on, the next is loaded."""
+        if self._resident is not None:
+            for part in self._resident:
+                work(part)
+            return
+        working = threading.Lock()
+
+        def load_and_work(records: range) -> None:
+            parts = self._load(records, workers)
+            with working:
+                for part in parts:
+                    work(part)
+            self._targets.release()
+
+        with self._one_pass_at_a_time, Workers(_SHARDS_AT_ONCE) as loaders:
+            loaders.run(load_and_work, self._shards)
+
+    def _load(self, records: range, workers: Workers) -> list[Part]:
+        sequences = self._targets.load(records.start, records.stop)
+        return load_parts(
+            sequences, records.start, self._reading, self._backend, self._room, workers
+        )
+
+    def _refuse_if_one_record_is_too_long(self, host_bytes: int) -> None:
+        """Two records may be in memory at once, each beside its translation."""
+        copies = 1 + (self._reading.expansion if self._reading.genetic_code else 0)
+        needed = min(_SHARDS_AT_ONCE, len(self.share.records)) * copies * self._targets.longest
+        if needed > host_bytes:
+            raise MemoryLimitError(
+                f"{self._targets.label} has a record of {self._targets.longest:,} letters, for "
+                f"which the search needs {needed / 2**20:,.1f} MiB besides the program itself, but "
+                f"{host_bytes / 2**20:,.1f} MiB are left; allow more memory"
+            )
