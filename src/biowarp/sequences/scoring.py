@@ -183,8 +183,9 @@ def _gaps_to_scale(matrix: Int32s, extend_nats: float, nucleotides: bool) -> tup
 
 
 def _checked_score(score: object, role: str, sign: int) -> int:
-    if isinstance(score, Integral) and score is not True and 1 <= sign * int(score) <= MAX_ENTRY:
-        return int(score)
+    whole = int(score) if isinstance(score, Integral) and not isinstance(score, bool) else 0
+    if 1 <= sign * whole <= MAX_ENTRY:
+        return whole
     raise OptionError(
         f"the {role} must be a whole number from {sign} to {sign * MAX_ENTRY:,}, not {score!r}"
         + ("; as in BLAST, give it with its minus sign" if sign < 0 else "")

@@ -1,0 +1,45 @@
+"""Shuffled targets, which show what chance gives even if every real target is a homologue."""
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Int64s, offsets_of
+from biowarp.compute.jit import helper, kernel
+from biowarp.sequences.sequence_set import SequenceSet
+
+SHUFFLE_COUNT = 2000
+LONGEST_SHUFFLE = 2000  # far longer than a chance alignment, and bounds the cost of scoring
+
+
+def padded_sample(sample: SequenceSet) -> SequenceSet:
+    """The sample, then SHUFFLE_COUNT shuffles of evenly spaced members, or of pieces of them."""
+    sources = np.arange(SHUFFLE_COUNT) * len(sample) // SHUFFLE_COUNT
+    lengths = np.minimum(sample.lengths[sources], LONGEST_SHUFFLE)
+    offsets = offsets_of(np.concatenate([sample.lengths, lengths]))
+    residues = np.empty(offsets[-1], np.uint8)
+    residues[: len(sample.residues)] = sample.residues
+    _fill_shuffles(residues, offsets, sources)
+    header_offsets = np.pad(sample.header_offsets, (0, SHUFFLE_COUNT), "edge")
+    return SequenceSet(residues, offsets, sample.headers, header_offsets)
+
+
+@kernel
+def _fill_shuffles(residues: Bytes, offsets: Int64s, sources: Int64s) -> None:
+    """Fill the last sequences, each from a random piece of its source, by Fisher and Yates."""
+    first = len(offsets) - 1 - len(sources)
+    for index in range(len(sources)):
+        start, stop = offsets[first + index], offsets[first + index + 1]
+        source = residues[offsets[sources[index]] : offsets[sources[index] + 1]]
+        skipped = _random_below(len(source) - (stop - start) + 1, 2 * start + 1)
+        for done in range(stop - start):
+            place = start + _random_below(done + 1, 2 * (start + done))
+            residues[start + done] = residues[place]
+            residues[place] = source[skipped + done]
+
+
+@helper
+def _random_below(limit: int, counter: int) -> int:
+    """By SplitMix64 (Steele, Lea and Flood 2014), as NumPy's streams may change with versions."""
+    key = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((key ^ (key >> np.uint64(31))) % np.uint64(limit))  # type: ignore[return-value]
