@@ -35,8 +35,8 @@ class Lane:
         host_bytes: int,
         workers: Workers,
     ) -> None:
-        self.share = share
-        self._targets, self._reading, self._backend = targets, reading, backend
+        self.share, self.backend = share, backend
+        self._targets, self._reading = targets, reading
         self._one_pass_at_a_time = threading.Lock()
         self._resident: list[Part] | None = None
         whole = weight_of(targets, range(len(targets)), reading)
@@ -104,7 +104,7 @@ class Lane:
     def _load(self, records: range, workers: Workers) -> list[Part]:
         sequences = self._targets.load(records.start, records.stop)
         return load_parts(
-            sequences, records.start, self._reading, self._backend, self._room, workers
+            sequences, records.start, self._reading, self.backend, self._room, workers
         )
 
     def _refuse_if_one_record_is_too_long(self, host_bytes: int) -> None:

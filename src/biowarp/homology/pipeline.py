@@ -15,6 +15,7 @@ from biowarp.errors import BiowarpWarning
 from biowarp.homology import modes
 from biowarp.homology.candidates import CANDIDATE, Candidates, pick, target_starts
 from biowarp.homology.finishing import Finisher
+from biowarp.homology.fitting import Fitter
 from biowarp.homology.hits import Hit, QueryHits, best_targets, rank_of
 from biowarp.homology.judging import ByScheme, ByScore, Judge, SearchSpace
 from biowarp.homology.lanes import Lane
@@ -30,6 +31,7 @@ _TRACEBACK_TASK_CELLS = 50_000_000
 _TRACEBACK_TASK_HITS = 500
 _SHARE_OF_MEMORY_FOR_CANDIDATES = 0.01  # of one batch; several are in flight, and are copied
 _USUAL_RELATED_TARGETS = 1000
+_FITTED_VIEWS = 600  # each has a score for every target of the sample
 _WHOLE_BLOCK = BatchLimits(1 << 20, 1 << 14)
 _STREAMED_QUERIES = (
     64,
@@ -52,8 +54,9 @@ class Search:
         self.mode = modes.settle(settings, queries.evidence, placement.evidence)
         self.scoring = settings.scoring_for(self.mode.program)
         self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program))
-        self._statistics = _statistics_with_notice(self.scoring)
-        self.has_statistics = self._statistics is not None
+        fitted = settings.statistics == "fitted"
+        self._statistics = None if fitted else _statistics_with_notice(self.scoring)
+        self.has_statistics = fitted or self._statistics is not None
         census = placement.targets.census
         residues = int(settings.dbsize or census.residues)
         chance_share = settings.evalue * census.residues / (residues * census.records)
@@ -62,6 +65,7 @@ class Search:
             settings.evalue,
             min(chance_share, 1.0) if self.has_statistics else 1.0,
         )
+        self._fitter = Fitter(placement, self.mode, self.scoring, self._space) if fitted else None
         usual_places = 1 if self.mode.program == "blastp" or not self.has_statistics else 0
         self._most_places = usual_places if settings.max_hsps is None else int(settings.max_hsps)
         # One more shows that the list was cut. Filters may reject any number.
@@ -94,7 +98,10 @@ class Search:
             lanes = self.placement.lanes_for(self.mode.targets, letters, workers)
             self._streams = any(lane.streams for lane in lanes)
             limits = self._batch_limits(lanes)
-            for start, stop in spans(block.offsets, limits.residues, limits.queries):
+            most = limits.queries
+            if self._fitter:
+                most = min(most, _FITTED_VIEWS // len(reading.frames))
+            for start, stop in spans(block.offsets, limits.residues, most):
                 batch = self._masker.batch_of(index + start, block.slice(start, stop))
                 yield batch, [each for each in lanes if each.share.turn == turn % each.share.turns]
                 turn += 1
@@ -119,7 +126,7 @@ class Search:
         batch, lanes = work
         job = Job(
             batch,
-            self._judge(batch, workers),
+            self._judge(batch, lanes[0], workers),
             self.scoring,
             self.settings.evalue,
             self._space.chance_share,
@@ -129,7 +136,9 @@ class Search:
         found = side_by_side(lambda lane: lane.find(job, workers), lanes)
         return job, found[0] if len(found) == 1 else job.best_of(found)
 
-    def _judge(self, batch: Batch, workers: Workers) -> Judge:
+    def _judge(self, batch: Batch, lane: Lane, workers: Workers) -> Judge:
+        if self._fitter:
+            return self._fitter.judge(batch.scored, lane.backend, workers)
         if self._statistics is None:
             return ByScore()
         return ByScheme(self._statistics, self._space, batch.scored.lengths)
