@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 import sys
 from pathlib import Path
@@ -48,3 +49,28 @@ def biowarp_cli(*arguments, code=0, **options):
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def fasta(path, **records):
+    path.write_text("".join(f">{name}\n{letters}\n" for name, letters in records.items()))
+    return path
+
+
+def has_written(pid, folder):
+    """Whether the process has put anything into a file there, which may have no name yet."""
+    with contextlib.suppress(OSError):
+        return any(
+            file.readlink().parent == folder and file.stat().st_size
+            for file in Path(f"/proc/{pid}/fd").iterdir()
+        )
+
+
+def peak_megabytes(*arguments):
+    """Of a second run, since compiling takes memory of its own."""
+    biowarp_cli(*arguments)
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", measure, *command(*arguments)])
+    return int(printed) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)

@@ -43,9 +43,10 @@ def kernel_sources(chosen):
             (scan.kernel, (letters, offsets, letters, letters, offsets, *scan.constants, *scratch))
         )
     for lane_type in (np.int16, np.int32):
-        profile, numbers = pairs._striped_profile(lane_type, letters, scoring), np.int32([0])
-        arguments = profile, letters, offsets, numbers, 12, 1, 100, profile, numbers
-        calls.append((striped_kernels.score_pairs, arguments))
+        striping, _ = pairs.Aligner(letters, letters, scoring).striping(lane_type, 1)
+        boxes, numbers = np.zeros((1, 4), np.int64), np.int32([0])
+        arguments = striping, letters, letters, boxes, striping.profile, numbers
+        calls.append((striped_kernels.score_boxes, arguments))
     for kernel, arguments in calls:
         signature = tuple(map(numba.typeof, arguments))
         kernel.compile(signature)

@@ -111,3 +111,55 @@ def write_matrix(path, figures, letters=STANDARD_AMINO_ACIDS):
     ]
     path.write_text("\n".join(["  " + " ".join(letters), *rows]) + "\n")
     return path
+
+
+def places(query, target, scoring, lowest):
+    """Every separate place that scores `lowest` or more: its score, then as `align` has it.
+
+    It tries every way to stay to one side of each earlier place, by sets of boxes.
+    """
+    found, boxes = [], {(0, len(query), 0, len(target))}
+    while True:
+        best = {}
+        for top, bottom, left, right in boxes:
+            parts = query[top:bottom], target[left:right]
+            if (
+                all(parts)
+                and (score := score_matrix(parts[:1], parts[1:], scoring).max()) >= lowest
+            ):
+                i, i_end, j, j_end, *rows = align(*parts, scoring)
+                place = int(score), top + i, top + i_end, left + j, left + j_end, *rows
+                best[top, bottom, left, right] = place
+        if not best:
+            return found
+        found.append(taken := min(best.values(), key=lambda p: (-p[0], p[4], p[2], -p[3], -p[1])))
+        boxes = set()
+        for top, bottom, left, right in best:
+            boxes |= {
+                (top, min(bottom, taken[1]), left, right),
+                (max(top, taken[2]), bottom, left, right),
+                (top, bottom, left, min(right, taken[3])),
+                (top, bottom, max(left, taken[4]), right),
+            }
+        boxes = {box for box in boxes if not any(_holds(other, box) for other in boxes - {box})}
+
+
+def _holds(outer, inner):
+    return (
+        outer[0] <= inner[0] <= inner[1] <= outer[1]
+        and outer[2] <= inner[2] <= inner[3] <= outer[3]
+    )
+
+
+def dna(random, length):
+    return protein(random, length, "ACGT")
+
+
+def mutated(random, bases, rate, longest_gap=4):
+    pieces = []
+    for base, chance in zip(bases, random.random(len(bases)) / rate, strict=True):
+        inserted = dna(random, random.integers(1, longest_gap + 1)) if chance < 0.05 else ""
+        pieces.append(
+            "" if 0.05 < chance < 0.1 else inserted + (dna(random, 1) if chance < 1 else base)
+        )
+    return "".join(pieces)

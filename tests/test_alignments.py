@@ -19,8 +19,16 @@ def check_against_reference(query, targets, scoring):
     hits = np.flatnonzero(scores).astype(np.int32)
     if not len(hits):
         return
-    found = pairs.align_pairs(query_codes, query_codes, database, hits, scores[hits], scoring)
-    for target, alignment in zip(hits, found, strict=True):
+    boxes = np.array([(0, len(query), *database.offsets[at : at + 2]) for at in hits])
+    found = pairs.Aligner(query_codes, database.residues, scoring).traces(
+        query_codes, boxes, scores[hits]
+    )
+    for target, trace in zip(hits, found, strict=True):
+        fields = trace._asdict()
+        assert fields.pop("score") == scores[target]
+        for name in ("target_start", "target_end"):
+            fields[name] -= database.offsets[target]
+        alignment = Alignment(**fields)
         rows = alignment.query_row, alignment.target_row
         assert (
             alignment.query_start,
@@ -64,10 +72,10 @@ def test_ties_break_alike_however_many_levels_of_checkpoints(scheme, checkpoints
 
 
 def test_a_wrong_score_is_an_error_and_no_alignment():
-    database = read_sequences(["MKVLAW"])
-    query, target = database.codes(0), np.zeros(1, np.int32)
+    letters = read_sequences(["MKVLAW"]).residues
+    aligner = pairs.Aligner(letters, letters, SCHEMES["default"])
     with pytest.raises(AssertionError, match="no alignment"):
-        pairs.align_pairs(query, query, database, target, np.int32([500]), SCHEMES["default"])
+        aligner.traces(letters, np.array([[0, 6, 0, 6]]), np.int32([500]))
 
 
 def test_spellings():

@@ -6,7 +6,6 @@ import pty
 import re
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import numpy as np
 import pytest
 import reference
 from Bio import SearchIO
-from conftest import EXAMPLES, biowarp_cli, command
+from conftest import EXAMPLES, biowarp_cli, command, fasta, has_written, peak_megabytes
 from test_search import DNA, LONGEST, PEPTIDE, PROTEINS, QUERIES
 
 import biowarp
@@ -25,11 +24,6 @@ EVERY_COLUMN = "6 " + " ".join(COLUMNS)
 
 def search(*options, **keywords):
     return biowarp_cli("search", QUERIES, PROTEINS, *options, **keywords)
-
-
-def fasta(path, **records):
-    path.write_text("".join(f">{name}\n{letters}\n" for name, letters in records.items()))
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +127,8 @@ def test_the_closing_line(hits):
     longer = sum(len(query.hits) > most for query in hits.by_query)
     done = search("--max-hits", most, "-t", "1")
     assert re.fullmatch(
-        rf"biowarp: 3 queries against \d+ targets on cpu \(\S+, 1 thread\) in \S+ s \(\S+ GCUPS\): "
+        rf"biowarp: 3 queries against \d+ targets by blastp on cpu \(\S+, 1 thread\) "
+        r"in \S+ s \(\S+ GCUPS\): "
         rf"{3 * most} hits, {longer} quer(y|ies) cut short by --max-hits",
         done.stderr.splitlines()[-1],
     )
@@ -166,7 +161,7 @@ def test_score_columns_need_no_traceback(monkeypatch):
         "6 qseqid sseqid score evalue bitscore qlen slen stitle"
     ).needs_alignments
     assert all(Format.parse(text).needs_alignments for text in ("0", "6", "7", "6 score nident"))
-    monkeypatch.setattr("biowarp.homology.pipeline.align_pairs", None)
+    monkeypatch.setattr("biowarp.homology.finishing.find_places", None)
     assert len(biowarp.search(PEPTIDE, PEPTIDE, alignments=False)) == 1
 
 
@@ -193,7 +188,8 @@ def test_headers_come_out_as_utf8_in_any_locale(tmp_path):
     ("arguments", "code", "message"),
     [
         (["proteins", PROTEINS], 1, "proteins"),
-        ([QUERIES, "dna.fasta"], 1, "dna.fasta: 'gene' looks like DNA"),
+        ([QUERIES, "dna.fasta", "--mode", "blastn"], 1, "queries.fasta looks like protein"),
+        ([QUERIES, PROTEINS, "--max-memory", "lots"], 2, "such as 500M or 8G"),
         ([QUERIES, "cut.gz"], 1, "cut.gz"),
         ([QUERIES, PROTEINS, "--device", "cuda:99"], 1, "cuda:99"),
         ([QUERIES, PROTEINS, "--outfmt", "5"], 2, "unknown output format '5'"),
@@ -222,14 +218,16 @@ def test_a_full_disk_fails_the_run():
     assert "no space left" in search("-o", "/dev/full", code=1).stderr
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
 def test_a_signal_leaves_no_output(long_search, tmp_path, number, code):
     with subprocess.Popen(
         command(*long_search, "--quiet", "-o", tmp_path / "hits.tsv"),
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while not any(path.stat().st_size for path in tmp_path.iterdir()):
+        while not has_written(process.pid, tmp_path):
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(number)
@@ -257,17 +255,6 @@ def test_progress_shows_on_terminals_only(tmp_path):
     os.close(theirs)
 
 
-def peak_megabytes(*arguments):
-    """Of a second run, since compiling takes memory of its own."""
-    biowarp_cli(*arguments)
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", measure, *command(*arguments)])
-    return int(printed) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-
-
 def test_aligning_the_longest_protein_takes_little_memory(tmp_path):
     output = tmp_path / "hits.tsv"
     options = "--mask", "none", "--outfmt", "6 score cigar", "--device", "cpu", "-o", output
@@ -286,12 +273,12 @@ def test_help_loads_no_compiler(arguments):
 
 def test_the_command_and_the_functions_share_their_defaults():
     from biowarp.cli.search import search as search_command
-    from biowarp.homology.settings import checked_settings
+    from biowarp.homology.settings import Settings
 
     flags = search_command.make_context("search", ["queries", "targets"]).params
     keywords = biowarp.search.__kwdefaults__
     assert {name: flags.get(name, True) for name in keywords} == keywords
-    assert checked_settings.__kwdefaults__.items() <= keywords.items()
+    assert vars(Settings()).items() <= keywords.items()
 
 
 def test_help_lists_every_column():

@@ -213,9 +213,9 @@ def test_auto_moves_to_the_gpu_once_the_work_adds_up(monkeypatch):
     assert database.device.startswith("cuda:0")
 
 
-def test_a_database_too_large_for_the_gpu_is_refused(gpu, monkeypatch):
+def test_a_gpu_with_no_room_is_refused(gpu, monkeypatch):
     monkeypatch.setattr("biowarp.compute.cuda.Gpu.free_memory", lambda _: 1 << 20)
-    with pytest.raises(biowarp.MemoryLimitError, match=r"needs 0\.5 GiB on cuda:0"):
+    with pytest.raises(biowarp.MemoryLimitError, match="needs 16 MiB on cuda:0"):
         biowarp.Database(PEPTIDE, device=gpu)
 
 

@@ -7,9 +7,10 @@ import pytest
 import reference
 
 import biowarp
+from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.homology.placement import Placement
-from biowarp.homology.scanning import Cutoffs
+from biowarp.homology.backends import open_backends
+from biowarp.homology.scanning import Cutoffs, RankedTargets
 from biowarp.sequences.alphabet import SIZE
 from biowarp.sequences.scoring import Scoring, load_scoring
 from biowarp.sequences.sources import read_sequences
@@ -71,20 +72,25 @@ def expected(scheme):
     return reference.score_matrix(*sequences(), SCHEMES[scheme])
 
 
+class Placement:
+    def __init__(self, targets, device, threads):
+        self.targets, self.device = RankedTargets(read_sequences(targets)), device
+        [backend] = open_backends(device, Resources(device, threads))
+        with Workers(threads) as workers:
+            self.scanner = backend.load(self.targets, workers)
+
+
 def all_scores(placement, queries, scoring):
     scores = np.full((len(queries), len(placement.targets)), -1, np.int32)
     with Workers(2) as workers:
-        placement.scanner_for(0, workers).fill_scores(
-            read_sequences(queries), scoring, scores, workers
-        )
+        placement.scanner.fill_scores(read_sequences(queries), scoring, scores, workers)
     return scores
 
 
 def bounds(placement, queries, scoring):
     """The bounding scan's number for each pair, and its ceiling; None if it has no room."""
     queries, ranks = read_sequences(queries), placement.targets.ranks
-    with Workers(1) as workers:
-        scanner = placement.scanner_for(0, workers)
+    scanner = placement.scanner
     if placement.device.startswith("cpu"):
         from biowarp.homology.cpu.byte_scans import bounding_scan
 
@@ -160,7 +166,7 @@ def test_no_pair_at_its_cutoff_is_lost(device, cutoff, chance_share, monkeypatch
     shape = len(queries), len(placement.targets.length_edges) - 1
     cutoffs = (cutoff - np.random.default_rng(cutoff).integers(0, 3, shape)).astype(np.int32)
     with Workers(2) as workers:
-        [matches] = placement.scanner_for(0, workers).find_matches(
+        [matches] = placement.scanner.find_matches(
             read_sequences(queries), load_scoring(), Cutoffs(cutoffs, chance_share), workers
         )
     np.testing.assert_array_equal(matches.scores, scores[matches.queries, matches.targets])
@@ -183,7 +189,7 @@ def test_scores_on_both_sides_of_each_overflow(device, limit):
 
 
 def test_small_slabs_and_a_full_list_of_survivors(gpu, monkeypatch):
-    monkeypatch.setattr("biowarp.homology.cuda.scanner._MOST_BORDER_BYTES", 5000)
+    monkeypatch.setattr("biowarp.homology.cuda.workspace._MOST_BORDER_BYTES", 140_000)
     monkeypatch.setattr("biowarp.homology.cuda.scanner._LAYOUT_CHUNKS", 37)
     monkeypatch.setattr("biowarp.homology.cuda.rescoring._FIRST_CAPACITY", 1)
     queries, targets = sequences()

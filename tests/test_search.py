@@ -205,13 +205,13 @@ def test_a_scheme_without_statistics_ranks_by_score(device, family):
     assert all(math.isnan(hit.evalue) and math.isnan(hit.bit_score) for hit in hits)
 
 
-@pytest.mark.parametrize("call", [biowarp.search, biowarp.score_matrix])
-def test_dna_is_refused_unless_it_is_declared_protein(call):
-    for queries, targets in ((("gene", DNA), PEPTIDE), (PEPTIDE, ("gene", DNA))):
-        with pytest.raises(biowarp.InputError, match="'gene' looks like DNA"):
-            call(queries, targets)
-    options = {"mask": "none"} if call is biowarp.search else {}
-    assert len(call(DNA, DNA, mode="blastp", **options)) == 1
+def test_a_score_matrix_never_translates():
+    for queries, targets in ((DNA, PEPTIDE), (PEPTIDE, DNA)):
+        with pytest.raises(biowarp.InputError, match="protein with protein or DNA with DNA"):
+            biowarp.score_matrix(queries, targets)
+    assert biowarp.score_matrix(DNA, DNA).tolist() == [[2 * len(DNA)]]
+    as_protein = reference.rescore(DNA, DNA, load_scoring())
+    assert biowarp.score_matrix(DNA, DNA, mode="blastp").tolist() == [[as_protein]]
 
 
 def test_a_little_dna_among_proteins_is_a_warning():
@@ -224,12 +224,6 @@ def test_dna_after_the_first_block_of_queries_does_not_end_the_search():
     with pytest.warns(biowarp.BiowarpWarning, match="'gene' looks like DNA"):
         hits = biowarp.search(queries, PEPTIDE, mask="none", alignments=False)
     assert len(hits.by_query) == 53
-
-
-def test_a_database_that_fits_only_until_it_is_laid_out_is_refused(monkeypatch):
-    monkeypatch.setattr("biowarp.homology.cpu.scanner.granted_memory", lambda: 203 << 20)
-    with pytest.raises(biowarp.MemoryLimitError, match="needs 204 MiB, but this job has 203"):
-        biowarp.Database([PEPTIDE * 1000] * 110, device="cpu")
 
 
 def test_every_kind_of_source_gives_the_same_hits():
@@ -307,10 +301,9 @@ def test_all_against_all(device):
     assert database.score_matrix([]).shape == (0, 3)
 
 
-def test_a_score_matrix_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("biowarp.homology.all_pairs.granted_memory", lambda: 1 << 30)
+def test_a_score_matrix_too_large_for_memory_is_refused():
     with pytest.raises(biowarp.MemoryLimitError, match=r"20,000 x 20,000 needs 1\.5 GiB"):
-        biowarp.score_matrix(["MKV"] * 20_000)
+        biowarp.score_matrix(["MKV"] * 20_000, max_memory="1G")
 
 
 @pytest.mark.parametrize(
@@ -320,8 +313,18 @@ def test_a_score_matrix_too_large_for_memory_is_refused(monkeypatch):
         ({"evalue": math.nan}, "above 0"),
         ({"max_hits": -1}, "0 for all"),
         ({"max_hits": 2.5}, "whole number"),
-        ({"mask": "dust"}, "'seg' or 'none'"),
-        ({"mode": "blastz"}, "'auto' or 'blastp'"),
+        ({"max_hsps": -1}, "0 for all"),
+        ({"mask": "dust"}, "dust cannot mask the queries of a blastp search"),
+        ({"mask": "trf"}, "'seg', 'dust', 'none'"),
+        ({"mode": "blastz"}, "'auto', 'blastp', 'blastn'"),
+        ({"statistics": "exact"}, "'blast', 'fitted'"),
+        ({"reward": 1}, "for DNA against DNA"),
+        ({"genetic_code": 7}, "genetic code"),
+        ({"min_identity": 101}, "percentage from 0 to 100"),
+        ({"query_cover": math.nan}, "percentage from 0 to 100"),
+        ({"dbsize": 0}, "from 1 up"),
+        ({"max_memory": "8"}, "1M or more"),
+        ({"max_gpu_memory": "8 gallons"}, "such as 500M or 8G"),
         ({"gap_open": -11}, "minus sign"),
         ({"matrix": "BLOSUM63"}, "unknown matrix"),
         ({"device": "gpu"}, "auto, cpu, cuda"),

@@ -217,13 +217,16 @@ def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
     partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.partial")
     unfinished.add(partial)
     try:
-        with _writing(io.FileIO(partial, "x")) as stream:
+        nameless = _nameless_file(partial)
+        with _writing(nameless or io.FileIO(partial, "x")) as stream:
             if permissions is not None:
                 with contextlib.suppress(OSError):  # some file systems have no permissions
-                    partial.chmod(permissions)
+                    os.chmod(stream.fileno() if nameless else partial, permissions)  # noqa: PTH101
             yield stream
             stream.flush()
             _sync(stream)
+            if nameless:
+                _name(nameless, partial)
         partial.replace(target)
     except BaseException:
         with contextlib.suppress(OSError):
@@ -231,6 +234,26 @@ def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
         raise
     finally:
         unfinished.discard(partial)
+
+
+def _nameless_file(spare_name: Path) -> io.FileIO | None:
+    """A file that not even SIGKILL leaves behind, if the system can give it a name later."""
+
+    def create() -> io.FileIO:
+        return io.FileIO(os.open(spare_name.parent, os.O_TMPFILE | os.O_WRONLY, 0o666), "w")
+
+    try:
+        with create() as trial:
+            _name(trial, spare_name)
+        spare_name.unlink()
+        return create()
+    except (OSError, AttributeError):
+        return None
+
+
+def _name(file: io.FileIO, name: Path) -> None:
+    # Python follows the link only when it is given a folder's descriptor, which goes unused here.
+    os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
 
 
 def _sync(stream: BinaryIO) -> None:

@@ -1,0 +1,170 @@
+"""Databases that are mapped, streamed or shared among devices give the hits of those in memory."""
+
+import logging
+import weakref
+
+import numpy as np
+import pytest
+import reference
+from conftest import biowarp_cli, fasta, peak_megabytes
+from test_dna_search import KINDS, LONG, work
+from test_search import PEPTIDE, PROTEINS, QUERIES
+
+import biowarp
+from biowarp.compute.resources import Resources, checked_size
+from biowarp.homology import backends, placement
+from biowarp.homology.cpu.backend import CpuBackend
+from biowarp.homology.division import share_out
+from biowarp.homology.targets import HeldTargets, open_targets
+from biowarp.sequences.database_file import DatabaseFile
+from biowarp.sequences.sources import read_sequences
+
+pytestmark = pytest.mark.filterwarnings("ignore:the program itself takes")
+
+OPTIONS = [
+    {},
+    {"max_hits": 2, "max_hsps": 2},
+    {"max_hits": 1, "min_identity": 70},
+    {"statistics": "fitted"},
+]
+
+
+@pytest.fixture
+def devices_of(monkeypatch):
+    """Makes a device into several, or one of a small capacity."""
+
+    def install(count, capacity=None):
+        def open_backends(request, resources):
+            opened = [backends.open_backends(request, resources)[0] for _ in range(count)]
+            for each in opened:
+                each.capacity = capacity or each.capacity
+            return opened
+
+        monkeypatch.setattr(placement, "open_backends", open_backends)
+
+    return install
+
+
+@pytest.mark.parametrize("mode", KINDS)
+@pytest.mark.parametrize(("count", "capacity"), [(1, 900), (2, None), (3, 1500)])
+def test_shards_slabs_and_devices_change_nothing(
+    device, mode, count, capacity, devices_of, monkeypatch
+):
+    monkeypatch.setattr(LONG, 1000)
+    expected = [biowarp.search(*work(mode), device="cpu", **each) for each in OPTIONS[:3]]
+    devices_of(count, capacity)
+    database = biowarp.Database(work(mode)[1], device=device)
+    assert database.device.count(" and ") == count - 1
+    assert [database.search(work(mode)[0], **each) for each in OPTIONS[:3]] == expected
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_a_database_file_and_a_spooled_fasta_stream_alike(tmp_path, options, caplog):
+    expected = biowarp.search(QUERIES, PROTEINS, **options)
+    biowarp.makedb(PROTEINS, tmp_path / "db")
+    assert biowarp.search(QUERIES, tmp_path / "db", **options) == expected
+    for targets in (tmp_path / "db", PROTEINS):
+        caplog.clear()
+        with caplog.at_level(logging.DEBUG, "biowarp"):
+            assert biowarp.search(QUERIES, targets, max_memory="1M", **options) == expected
+        assert "stream through cpu" in caplog.text
+        assert ("temporary file" in caplog.text) == (targets == PROTEINS)
+
+
+@pytest.mark.parametrize(("count", "capacity"), [(1, 20_000), (2, None)])
+@pytest.mark.parametrize("targets", [PROTEINS, [PEPTIDE]])
+def test_a_score_matrix_streams_and_is_shared(device, count, capacity, targets, devices_of):
+    expected = biowarp.score_matrix(QUERIES, targets, device="cpu")
+    devices_of(count, capacity)
+    np.testing.assert_array_equal(biowarp.score_matrix(QUERIES, targets, device=device), expected)
+
+
+def test_no_more_than_the_capacity_is_ever_loaded(devices_of, monkeypatch):
+    alive, most, load = weakref.WeakKeyDictionary(), [], CpuBackend.load
+
+    def counting_load(self, targets, workers):
+        alive[scanner := load(self, targets, workers)] = len(targets.sequences.residues)
+        most.append(sum(alive.values()))
+        return scanner
+
+    monkeypatch.setattr(CpuBackend, "load", counting_load)
+    monkeypatch.setattr("biowarp.homology.pipeline._STREAMED_QUERIES", (1, 1))
+    devices_of(1, 20_000)
+    biowarp.search(QUERIES, PROTEINS, device="cpu")
+    assert len(most) > 3 * 5
+    assert max(most) <= 20_000
+
+
+def test_a_gpu_held_to_little_memory_streams(gpu, caplog):
+    random = np.random.default_rng(2)
+    letters = reference.protein(random, 200_000)
+    starts, lengths = random.integers(0, 199_000, 60_000), random.integers(1, 500, 60_000)
+    targets = read_sequences([letters[at : at + n] for at, n in zip(starts, lengths, strict=True)])
+    queries = [letters[n : 2 * n] for n in (50, 700, 2500)]
+    with caplog.at_level(logging.DEBUG, "biowarp"):
+        held = biowarp.search(queries, targets, device=gpu, max_gpu_memory="16M")
+    assert f"stream through {gpu}" in caplog.text
+    assert held == biowarp.search(queries, targets, device="cpu")
+
+
+def test_one_gpu_named_twice_works_as_two(gpu):
+    done = biowarp_cli("search", QUERIES, PROTEINS, "--device", f"{gpu}:0,0")
+    assert done.stderr.count(f"{gpu}:0") == 2
+    assert done.stdout == biowarp_cli("search", QUERIES, PROTEINS, "--device", "cpu").stdout
+
+
+@pytest.mark.parametrize(
+    ("lengths", "count", "shares"),
+    [
+        ([10] * 8, 4, [(0, 2, 0, 1), (2, 4, 0, 1), (4, 6, 0, 1), (6, 8, 0, 1)]),
+        ([40, 10, 10, 10, 10], 2, [(0, 1, 0, 1), (1, 5, 0, 1)]),
+        ([40, 41], 4, [(0, 1, 0, 2), (0, 1, 1, 2), (1, 2, 0, 2), (1, 2, 1, 2)]),
+        ([90, 5], 2, [(0, 2, 0, 2), (0, 2, 1, 2)]),
+    ],
+)
+def test_shares_are_by_residues_or_else_by_queries(lengths, count, shares):
+    targets = HeldTargets(read_sequences(["W" * length for length in lengths]), "targets")
+    found = share_out(targets, range(len(lengths)), count)
+    assert [(each.records.start, each.records.stop, *each[1:]) for each in found] == shares
+
+
+def test_a_pipe_is_held_if_it_fits_and_spooled_if_not():
+    for size, kind in (("1M", DatabaseFile), ("1G", HeldTargets)):
+        targets = open_targets(iter([PEPTIDE * 50] * 200), Resources.checked(max_memory=size))
+        assert isinstance(targets, kind)
+        assert targets.load(199, 200).text(0) == PEPTIDE * 50
+
+
+def test_a_record_too_long_for_the_limit_is_refused_with_its_size():
+    with pytest.raises(biowarp.MemoryLimitError, match=r"400,000 letters.*needs 1\.1 MiB"):
+        biowarp.search(PEPTIDE, "ACGT" * 100_000, max_memory="1M")
+
+
+def test_damage_in_a_late_shard_fails_the_search(tmp_path):
+    biowarp.makedb([PEPTIDE * 50] * 5000, path := tmp_path / "db")
+    with path.open("r+b") as file:
+        file.seek(4_500_000)
+        file.write(b"\0\1")
+    fasta(tmp_path / "query", q=PEPTIDE)
+    options = "--max-memory", "8M", "-o", tmp_path / "hits"
+    assert "db" in biowarp_cli("search", tmp_path / "query", path, *options, code=1).stderr
+    assert not (tmp_path / "hits").exists()
+
+
+def test_the_process_stays_within_max_memory(tmp_path):
+    random = np.random.default_rng(3)
+    records = {f"p{n}": reference.protein(random, 1000) for n in range(1000)}
+    path = fasta(tmp_path / "large.fasta", **records)
+    path.write_text(path.read_text() * 200)
+    queries = fasta(tmp_path / "query", q=records["p7"][:40])
+    options = "--max-memory", "300M", "--device", "cpu", "--evalue", "1e-9", "-o", tmp_path / "hits"
+    assert peak_megabytes("search", queries, path, *options) < 300 * 1.048
+    assert len((tmp_path / "hits").read_text().splitlines()) == 200
+
+
+@pytest.mark.parametrize(
+    ("given", "count"),
+    [("8G", 8 << 30), ("1.5gb", 3 << 29), ("512 MiB", 1 << 29), ("2048k", 2 << 20), (10**9, 10**9)],
+)
+def test_sizes(given, count):
+    assert checked_size(given, "size") == count
