@@ -193,6 +193,7 @@ function choose(id) {
 }
 
 document.documentElement.classList.add("scripted");
+view.replaceChildren();
 list.onchange = () => choose(list.value);
 filter.oninput = () => {
   list.replaceChildren();
