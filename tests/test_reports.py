@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from Bio import SearchIO
 from Bio.Seq import reverse_complement, translate
+from conftest import biowarp_cli
 
 from biowarp import Alignment, BiowarpWarning, Hit, InputError, OptionError, QueryHits
 from biowarp.homology.hits import hits_to_pandas
@@ -273,6 +274,29 @@ def test_samtools_finds_the_same_differences_from_the_reference(tmp_path):
     # It would say on stderr where it disagrees with NM.
     recomputed = rows(samtools("calmd", "-", tmp_path / "t.fa", text=text))
     assert [row[-1] for row in recomputed] == ["MD:Z:4^T6", "MD:Z:11", "MD:Z:0G4T6", "MD:Z:2N1"]
+
+
+def search(folder, mode, outfmt):
+    options = "--outfmt", outfmt, "--evalue", "1e-9", "--device", "cpu"
+    return biowarp_cli("search", *INPUTS[mode], *options, cwd=folder).stdout
+
+
+@needs("samtools")
+def test_a_dna_search_as_sam_agrees_with_the_genome(tmp_path):
+    genes = write_genes(tmp_path)["genes"]
+    text = search(tmp_path, "blastn", "sam")
+    assert [row[:2] for row in rows(text)] == [["a", "16"], ["a", "256"], ["b", "0"], ["b", "272"]]
+    assert len(rows(samtools("calmd", "-", tmp_path / "genome", text=text))) == 4
+    recovered = subprocess.check_output(["samtools", "fasta", "-"], input=text, text=True)
+    assert recovered == "".join(f">{name}\n{bases}\n" for name, bases in genes.items())
+
+
+def test_a_translated_search_as_sam_lies_on_the_codons(tmp_path):
+    genome = write_genes(tmp_path)["genome"]["t"]
+    best = rows(search(tmp_path, "tblastn", "sam"))[0]
+    start, length = int(best[3]) - 1, int(re.fullmatch(r"(\d+)M6H", best[5])[1])
+    assert best[1] == "16"
+    assert f"ZQ:Z:{translate(reverse_complement(genome[start : start + length]))}" in best
 
 
 def test_names_that_sam_forbids_are_changed_by_rule():

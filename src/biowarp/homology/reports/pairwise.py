@@ -37,7 +37,9 @@ class Pairwise(Layout):
         lines = ["", "", f"Query= {query.query_title or query.query_id}", ""]
         lines += [f"Length={query.query_length}", ""]
         if query.masked_residues:
-            lines += [f"Residues that score as X, after masking: {query.masked_residues}", ""]
+            is_dna = self.context.mode == "blastn"
+            masked = "Bases that score 0" if is_dna else "Residues that score as X"
+            lines += [f"{masked}, after masking: {query.masked_residues}", ""]
         targets = by_target(query)
         if targets:
             lines += self._overview([hits[0] for hits in targets])
