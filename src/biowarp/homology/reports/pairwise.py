@@ -37,8 +37,8 @@ class Pairwise(Layout):
         lines = ["", "", f"Query= {query.query_title or query.query_id}", ""]
         lines += [f"Length={query.query_length}", ""]
         if query.masked_residues:
-            is_dna = self.context.mode == "blastn"
-            masked = "Bases that score 0" if is_dna else "Residues that score as X"
+            is_dna = self.context.mode in ("blastn", "blastx")
+            masked = "Bases that count as unknown" if is_dna else "Residues that score as X"
             lines += [f"{masked}, after masking: {query.masked_residues}", ""]
         targets = by_target(query)
         if targets:
