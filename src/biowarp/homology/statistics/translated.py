@@ -17,7 +17,8 @@ def translated_terms(
     The translated side, the query for blastx and the target for tblastn, counts the whole codons
     of the hit's own frame (1 to 3, or -1 to -3). tblastn counts a third of the database's bases,
     rounded down, also when `-dbsize` gives them. Nothing accounts for there being six frames, and
-    bit scores are those of proteins.
+    bit scores are those of proteins. (Where a target matches in several frames, tblastn itself
+    takes the length of one of them for all.)
     """
     if mode == "blastx":
         return _codons(query_lengths, frames), target_lengths, database_residues
