@@ -9,7 +9,11 @@ import reference
 from test_scores import SCHEMES
 
 from biowarp.compute.threads import Workers
+from biowarp.homology.cpu.tape import CpuTapeScanner
+from biowarp.homology.cuda import tape_plan
+from biowarp.homology.cuda.layout import CHUNK
 from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK
+from biowarp.homology.tape_bound import TapeBound
 from biowarp.sequences.alphabet import LETTERS, SIZE, STANDARD_AMINO_ACIDS, UNKNOWN, decode, encode
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sources import read_sequences
@@ -67,10 +71,15 @@ def head_ends(query, tape, scoring, cutoff, marked_segments=()):
     return _head_ends(query, tape, barred, scoring.matrix, *costs, int(cutoff))
 
 
-def scanner_for(device, tape, workers):
-    from biowarp.homology.cpu.tape import CpuTapeScanner
+def scanner_for(device, tape, workers, gpu_bytes=None):
+    if device == "cpu":
+        return CpuTapeScanner(tape, workers)
+    from biowarp.compute.cuda import open_gpu
+    from biowarp.homology.cuda.tape import CudaTapeScanner
+    from biowarp.homology.cuda.workspace import Workspace
 
-    return CpuTapeScanner(tape, workers)
+    workspace = Workspace(open_gpu(0), gpu_bytes)
+    return CudaTapeScanner(tape, workspace.gpu, workspace, workers)
 
 
 def marks_of(device, queries, tape, scoring, cutoffs, **options):
@@ -127,3 +136,141 @@ def test_no_head_is_lost(device, scheme):
     for pairs in (1, 6, 14, 40, 400):
         cutoffs = random.integers(pairs * typical // 2, pairs * typical + 1, len(queries))
         check_contract(device, queries, tape, scoring, np.clip(cutoffs, 1, 2048))
+
+
+def filler(length):
+    """Letters that score below zero against all others used here."""
+    return np.full(length, LETTERS.index("P"), np.uint8)
+
+
+def word_for(scheme, length):
+    """It scores the most that any word can, and matches itself in no other way."""
+    if scheme in DNA_SCHEMES:
+        return encode("ACGTTGCAAGCTCTAGGATCCGTATCGACATG"[:length])
+    return encode("WCWHWYWWCHCYCCHYHHYYWFCFHFYFFWMC"[:length])
+
+
+def own_score(word, scoring):
+    return int(scoring.matrix[word, word].sum())
+
+
+def blank(length):
+    return np.full(length, LETTERS.index("*"), np.uint8)
+
+
+@pytest.mark.parametrize("scheme", [*DNA_SCHEMES, "default", "pam30", "open-0", "extend-0"])
+@pytest.mark.parametrize("length", [1, 2, 15, 16])
+def test_a_bare_head_is_marked_in_every_row_and_column(device, scheme, length):
+    scoring, word = ALL_SCHEMES[scheme], word_for(scheme, length)
+    queries = [np.concatenate([filler(row), word, filler(row % 3)]) for row in range(70)]
+    tape = np.tile(np.concatenate([blank(193 - length), word]), 64)[193 - length :]
+    cutoff = own_score(word, scoring)
+    assert len(head_ends(queries[0], tape, scoring, cutoff)) >= 64
+    check_contract(device, queries, tape, scoring, cutoff)
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 8, 9, 63, 64, 65, 191, 192, 384, 768, 2047, 2048])
+def test_a_head_at_the_very_end_of_a_tape(device, length):
+    scoring, word = DNA_SCHEMES["2-3"], word_for("2-3", min(length, 12))
+    queries = [np.concatenate([filler(row), word]) for row in (0, 1, 19, 20)]
+    tape = np.concatenate([blank(length - len(word)), word])
+    marks = check_contract(device, queries, tape, scoring, own_score(word, scoring))
+    assert all(len(own) for own in marks)
+
+
+@pytest.mark.parametrize("lead_in", [2, 24])
+@pytest.mark.parametrize("gap", ["none", "in the query", "in the tape"])
+def test_heads_cross_seams_at_every_phase(device, lead_in, gap, monkeypatch):
+    monkeypatch.setattr(TapeBound, "lead_in", lambda *_: lead_in)
+    monkeypatch.setattr("biowarp.homology.cpu.tape._PIECE_ROWS", 200)
+    scoring, random = DNA_SCHEMES["2-3"], np.random.default_rng(2)
+    first, second = random.choice(BASES, 40), random.choice(BASES, 45)
+    rows = np.concatenate([first, filler(30 * (gap == "in the tape")), second])
+    columns = np.concatenate([first, blank(30 * (gap == "in the query")), second])
+    cutoff = 170 if gap == "none" else 170 - 65
+    queries = [np.concatenate([filler(row), rows]) for row in (0, 100, 125, 150, 175, 199, 950)]
+    copy = np.concatenate([columns, blank(331 - len(columns))])
+    assert len(head_ends(rows, copy, scoring, cutoff)) == 1
+    check_contract(device, queries, np.tile(copy, 150), scoring, cutoff)
+
+
+def test_a_head_outlasts_any_lead_in(device):
+    """Masked letters score 0, so this one is under way for 2,500 columns."""
+    scoring, word = DNA_SCHEMES["2-3"], word_for("2-3", 32)
+    query = np.concatenate([word[:16], np.full(2500, UNKNOWN, np.uint8), word[16:]])
+    copy = np.concatenate([word[:16], blank(2500), word[16:], blank(300)])
+    assert len(head_ends(query, copy, scoring, 64)) == 1
+    check_contract(device, [query], np.tile(copy, 20), scoring, 64)
+
+
+@pytest.mark.parametrize("scheme", ["2-3", "5-4", "default"])
+@pytest.mark.parametrize("cutoff", [70, 170, 2048])
+def test_overflows_lose_nothing_and_leave_no_endless_shadow(device, scheme, cutoff):
+    scoring, random = ALL_SCHEMES[scheme], np.random.default_rng(3)
+    query = random.choice(letters_of(scheme), 3000)
+    pieces = [query[start : start + random.integers(20, 120)] for start in range(0, 2900, 50)]
+    random.shuffle(pieces)
+    tape = np.concatenate([query, *pieces, query[::-1], query, blank(6000)])
+    [marks] = check_contract(device, [query], tape, scoring, cutoff)
+    assert 0 < marks.max() * SEGMENT < len(tape) - 5000
+
+
+@pytest.mark.parametrize(
+    ("scheme", "cutoff"),
+    [("2-3", 24), ("1-2", 12), ("1-3", 12), ("2-4-linear", 24), ("4-5", 48), ("5-4", 78),
+     ("default", 52), ("blosum45", 66), ("pam30", 46)],
+)  # fmt: skip
+def test_chance_is_seldom_marked(device, scheme, cutoff):
+    scoring, random = ALL_SCHEMES[scheme], np.random.default_rng(4)
+    query, tape = (random.choice(letters_of(scheme), length) for length in (500, 200_000))
+    due = len(np.unique(head_ends(query, tape, scoring, cutoff) // SEGMENT))
+    lax, *strict = marks_of(device, [query] * 3, tape, scoring, [cutoff, 2 * cutoff, 2048])
+    assert due >= 3
+    assert len(lax) <= 6 * due
+    assert [len(marks) for marks in strict] == [0, 0]
+
+
+@pytest.mark.parametrize("gpu_bytes", [None, 16 << 20])
+def test_a_query_of_a_million_letters(device, gpu_bytes):
+    random = np.random.default_rng(5)
+    query, tape = random.choice(BASES, 1_000_000), random.choice(BASES, 10_001)
+    rows = {3: 0, 40: 16_370, 80: 524_270, 150: 999_970}
+    for segment, row in rows.items():
+        tape[segment * SEGMENT + 10 :][:30] = query[row : row + 30]
+    [marks] = marks_of(device, [query], tape, DNA_SCHEMES["2-3"], 60, gpu_bytes=gpu_bytes)
+    assert marks.tolist() == list(rows)
+
+
+@pytest.mark.parametrize("gpu_bytes", [None, 16 << 20])
+@pytest.mark.parametrize("lengths", [[40], [300, 290], [700, 40], [5000], range(40, 4000, 37)])
+def test_a_long_tape_is_scanned_whole(gpu, lengths, gpu_bytes, monkeypatch):
+    monkeypatch.setattr(tape_plan, "_LAUNCH_STEPS", 3000)
+    random = np.random.default_rng(6)
+    queries, tape = [random.choice(BASES, n) for n in lengths], random.choice(BASES, 3_000_000)
+    segments = np.arange(len(tape) // SEGMENT)
+    owners = random.integers(0, 2 * len(queries), len(segments))
+    for segment in np.flatnonzero(owners < len(queries)):
+        row = random.integers(len(queries[owners[segment]]) - 35)
+        tape[segment * SEGMENT + 8 :][:36] = queries[owners[segment]][row : row + 36]
+    marks = marks_of(gpu, queries, tape, DNA_SCHEMES["2-3"], 72, gpu_bytes=gpu_bytes)
+    for query, own in enumerate(marks):
+        planted = segments[owners == query]
+        assert np.isin(planted, own).all()
+        assert np.isin(own, [planted, planted + 1]).mean() > 0.98
+
+
+@pytest.mark.parametrize("border_bytes", [2_500_000, 4 << 30])
+@pytest.mark.parametrize("residues", [1, 10_001, 2_000_000, 250_000_000])
+@pytest.mark.parametrize("lengths", [[1], [1023, 1024], [600], [60_000], range(1, 3000, 29)])
+def test_a_gpu_plan_covers_everything_once_within_its_memory(lengths, residues, border_bytes):
+    queries = read_sequences(["A" * length for length in lengths])
+    strips, chains = tape_plan.pack_chains(queries, np.zeros(len(queries), np.int32), 32)
+    used = strips[strips["lowest"] == 0]
+    assert np.bincount(used["query"]).tolist() == [length // 32 + 1 for length in lengths]
+    assert not strips["continues"][[chain.first_lane for chain in chains]].any()
+    plan = tape_plan.share_out(chains, residues, 2048, 132, border_bytes)
+    assert plan.blocks * plan.border_edges * tape_plan.EDGE_BYTES <= border_bytes
+    assert (len(plan.task_starts) - 1) % plan.blocks == 0
+    for chain in chains:
+        starts, stops = plan.tasks[plan.tasks[:, 0] == chain.first_lane, 3:5].T.tolist()
+        assert [*starts, residues // CHUNK + 1] == [0, *stops]

@@ -25,8 +25,8 @@ _LARGEST_OPEN = 40
 _LARGEST_EXTEND = 8
 
 _COMPOSITION_SAMPLE = 1 << 16
-_LEAD_IN_NATS = 48  # measured: with gaps, about half of them remain
-_SHORTEST_LEAD_IN, _LONGEST_LEAD_IN = 64, 2048
+_PAIR_NATS, _GAP_NATS = 48, 16  # measured: with these, the usual schemes seldom mark a seam
+_LONGEST_LEAD_IN = 2048
 _SPARE_LEAD_IN_SHARE = 0.01
 _BATCH_SEGMENTS = 1 << 26  # bounds the memory of a batch that marks everything
 _BATCH_QUERIES = 4096
@@ -66,14 +66,17 @@ class TapeBound:
         """After how many cells chance has let a scan's entry level fade. Any number is correct.
 
         By Chernoff's bound, n random pairs keep their level with probability exp(-n x rate).
+        Along a gap, it fades by no more than the extension cost.
         """
         chances = np.outer(query_letters, tape_letters).ravel()
         by_score = np.bincount(self.matrix.ravel() + _LARGEST_PENALTY, chances)
         scores = np.arange(len(by_score)) - _LARGEST_PENALTY
         tilts = np.geomspace(0.01, 2, 24)
-        rate = -math.log((np.exp(np.outer(tilts, scores)) * by_score).sum(axis=1).min())
-        needed = _LEAD_IN_NATS / max(rate, _LEAD_IN_NATS / _LONGEST_LEAD_IN)
-        return max(int(needed), _SHORTEST_LEAD_IN)
+        bounds = (np.exp(np.outer(tilts, scores)) * by_score).sum(axis=1)
+        rate, gap_rate = -math.log(bounds.min()), tilts[bounds.argmin()] * self.gap_extend
+        if min(rate, gap_rate) <= 0:
+            return _LONGEST_LEAD_IN
+        return min(int(_PAIR_NATS / rate + _GAP_NATS / gap_rate) + 2, _LONGEST_LEAD_IN)
 
 
 def generous_lead_in(lead_in: int, stretch: int) -> int:

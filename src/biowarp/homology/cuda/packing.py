@@ -31,36 +31,54 @@ class Workload(NamedTuple):
 @dataclass(frozen=True)
 class Packing:
     twins: bool
-    strips: NDArray[Any]  # scan.cu's Strip, by lane and half
+    strips: NDArray[Any]  # strips.cuh's Strip, by lane and half
     widths: list[int]  # the lanes that each pass takes from `strips`
 
 
 def pack(queries: SequenceSet, lowest: Int32s, rows: int, workload: Workload) -> Packing:
     """The cheaper of two queries a register and two targets. `lowest` is for each query."""
     strip_counts = -(-queries.lengths // rows)
-    halves = _split_evenly(strip_counts)
+    halves = split_evenly(strip_counts)
     paired_lanes = max(int(strip_counts[half].sum()) for half in halves)
     paired_cost, paired_widths = _plan(paired_lanes, workload, twins=False)
     twin_cost, twin_widths = _plan(int(strip_counts.sum()), workload, twins=True)
     twins = twin_cost < paired_cost
     widths = twin_widths if twins else paired_widths
-    fields = [("query", "i4"), ("continues", "i4"), ("lowest", "u4"), ("rows", "u1", rows)]
-    strips = np.zeros((sum(widths), 1 if twins else 2), np.dtype(fields))
-    strips["lowest"], strips["rows"] = _NEVER_REPORTED, SEPARATOR
+    strips = unused_strips(sum(widths), 1 if twins else 2, rows)
     for half, members in enumerate([list(range(len(queries)))] if twins else halves):
-        starts = offsets_of(strip_counts[members])
-        letters = np.full(starts[-1] * rows, SEPARATOR, np.uint8)
-        for query, start in zip(members, starts[:-1] * rows, strict=True):
-            letters[start : start + queries.lengths[query]] = queries.codes(query)
-        used = strips[: starts[-1], half]
-        used["query"] = np.repeat(members, strip_counts[members])
-        used["continues"][1:] = used["query"][1:] == used["query"][:-1]
-        used["lowest"] = lowest[used["query"]]
-        used["rows"] = letters.reshape(-1, rows)
+        fill_strips(strips[:, half], queries, members, strip_counts, lowest)
     return Packing(twins, strips, widths)
 
 
-def _split_evenly(sizes: Int64s) -> list[list[int]]:
+def unused_strips(lanes: int, halves: int, rows: int) -> NDArray[Any]:
+    """strips.cuh's Strip, by lane and half."""
+    fields = [("query", "i4"), ("continues", "i4"), ("lowest", "u4"), ("rows", "u1", rows)]
+    strips = np.zeros((lanes, halves), np.dtype(fields))
+    strips["lowest"], strips["rows"] = _NEVER_REPORTED, SEPARATOR
+    return strips
+
+
+def fill_strips(
+    half: NDArray[Any],
+    queries: SequenceSet,
+    members: list[int],
+    strip_counts: Int64s,
+    lowest: Int32s,
+) -> None:
+    """Lay these queries end to end from the first strip on. The last two are for each query."""
+    rows = half["rows"].shape[1]
+    starts = offsets_of(strip_counts[members])
+    letters = np.full(starts[-1] * rows, SEPARATOR, np.uint8)
+    for query, start in zip(members, starts[:-1] * rows, strict=True):
+        letters[start : start + queries.lengths[query]] = queries.codes(query)
+    used = half[: starts[-1]]
+    used["query"] = np.repeat(members, strip_counts[members])
+    used["continues"][1:] = used["query"][1:] == used["query"][:-1]
+    used["lowest"] = lowest[used["query"]]
+    used["rows"] = letters.reshape(-1, rows)
+
+
+def split_evenly(sizes: Int64s) -> list[list[int]]:
     halves: list[list[int]] = [[], []]
     totals = [0, 0]
     for item in np.argsort(-sizes, kind="stable").tolist():

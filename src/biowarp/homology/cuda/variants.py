@@ -1,4 +1,4 @@
-"""The builds of scan.cu, and a scoring scheme in the form that each takes."""
+"""The builds of the scans, and a scoring scheme in the form that each takes."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from biowarp.homology.cuda.layout import CHUNK, LETTERS, WARP
 from biowarp.homology.scanning import Precision
+from biowarp.homology.tape_bound import TapeBound
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 
 SCAN_SOURCE = Path(__file__).with_name("scan.cu")
+TAPE_SOURCE = Path(__file__).with_name("tape_scan.cu")
 RESCORE_SOURCE = Path(__file__).with_name("rescore.cu")
 SCAN_THREADS = 384  # one block a multiprocessor; with more threads, registers spill
 
@@ -43,11 +45,16 @@ def scan_definitions(generation: int, rows: int, *, twins: bool, bounds: bool) -
     }
 
 
+def tape_definitions(generation: int, rows: int) -> dict[str, int]:
+    return {"GENERATION": generation, "ROWS": rows, "THREADS": SCAN_THREADS, "TWINS": 0}
+
+
 def builds(generation: int, shared_memory: int) -> Iterator[tuple[Path, dict[str, int]]]:
     """Every source file that such a GPU can need, with the definitions to compile it with."""
     rows = rows_per_lane(shared_memory)
     for twins, bounds in itertools.product((False, True), repeat=2):
         yield SCAN_SOURCE, scan_definitions(generation, rows, twins=twins, bounds=bounds)
+    yield TAPE_SOURCE, tape_definitions(generation, rows)
     yield RESCORE_SOURCE, {}
 
 
@@ -87,6 +94,18 @@ def bounding_scheme(scoring: Scoring, rows: int) -> ScanScheme | None:
         matrix=_half_floats(scoring.matrix + 2 * extend),
         gaps=_gaps(scoring.gap_open, extend, rows),
     )
+
+
+class TapeScheme:
+    """For tape_scan.cu."""
+
+    def __init__(self, bound: TapeBound, rows: int) -> None:
+        ramp = np.arange(rows + CHUNK + 1) * bound.gap_extend
+        self.ceiling = _EXACT_BELOW - 1 - bound.lowest_peak - int(ramp[-1])
+        self.matrix = _half_floats(bound.matrix + 2 * bound.gap_extend)
+        numbers = [bound.gap_open, bound.gap_extend, bound.slack]
+        levels = np.concatenate([numbers, ramp * 0x10001, (bound.lowest_peak + ramp) * 0x10001])
+        self.frame: NDArray[Any] = np.array([(levels,)], np.dtype([("frame", "u4", len(levels))]))
 
 
 def _half_floats(scores: NDArray[np.int32]) -> NDArray[np.uint16]:
