@@ -300,7 +300,9 @@ def test_help_lists_every_column():
 
 def test_devices_says_why_a_gpu_is_not_usable():
     no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    cpu, gpu = (line.split("\t") for line in biowarp_cli("devices", env=no_gpu).stdout.splitlines())
+    lines = biowarp_cli("devices", env=no_gpu).stdout.splitlines()
+    cpu, gpu, *others = (line.split("\t") for line in lines)
+    assert {other[0].partition(":")[0] for other in others} == {"opencl"}
     assert (cpu[0], cpu[2], gpu[0]) == ("cpu", "usable", "cuda")
     assert gpu[2].startswith("not usable: no ")
 

@@ -1,4 +1,4 @@
-"""Which devices there are, and what `--device` asks for. Looking needs only NVIDIA's driver."""
+"""Which devices there are, and what `--device` asks for. Looking for CUDA needs only the driver."""
 
 import contextlib
 import ctypes
@@ -17,6 +17,7 @@ from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError, Option
 
 if TYPE_CHECKING:
     from biowarp.compute.cuda import Gpu
+    from biowarp.compute.opencl import OpenClDevice
 
 _OLDEST_CAPABILITY = 75
 _MOST_THREADS = 1024
@@ -29,7 +30,7 @@ _OPENING = threading.Lock()
 @dataclass(frozen=True)
 class Device:
     name: str
-    """What to pass as `device`: "cpu" or "cuda:N"."""
+    """What to pass as `device`: "cpu", "cuda:N" or "opencl:N"."""
     description: str
     problem: str | None = None
     """Why it cannot be used, and the remedy."""
@@ -40,7 +41,10 @@ class Device:
 
 
 def devices() -> list[Device]:
-    """The CPU and every NVIDIA GPU in sight. With no GPU, one unusable "cuda" entry says why."""
+    """The CPU, and every CUDA and OpenCL device in sight.
+
+    For a kind that has none, one unusable "cuda" or "opencl" entry says why.
+    """
     from biowarp.compute import instruction_sets
 
     cpu = Device(
@@ -55,6 +59,12 @@ def devices() -> list[Device]:
             found.append(gpu)
         except DeviceError as error:
             found.append(Device(gpu.name, gpu.description, gpu.problem or str(error)))
+    try:
+        for each in _opencl_devices():
+            description = f"{each.model}, {each.platform}, {each.abilities.memory / 2**30:.1f} GiB"
+            found.append(Device(each.name, description, each.problem))
+    except DeviceError as error:
+        found.append(Device("opencl", "OpenCL device", str(error)))
     return found
 
 
@@ -108,20 +118,37 @@ def require_gpu(request: str = "cuda") -> "Gpu":
         return cuda.open_gpu(int(chosen.name.partition(":")[2]))
 
 
-def start_gpu_early(request: str, *, required: bool) -> None:
-    """Open a GPU behind other work. A failure is left for `require_gpu` to meet again.
+def require_opencl(request: str = "opencl") -> "OpenClDevice":
+    """Find "opencl:N", or for "opencl" the first usable GPU, else the first usable device."""
+    try:
+        seen = _opencl_devices()
+    except DeviceError as error:
+        raise DeviceError(f"{request} cannot be used: {error}") from error
+    fitting = [each for each in seen if request in ("opencl", each.name)]
+    if not fitting:
+        names = ", ".join(each.describe() for each in seen)
+        raise DeviceError(f"there is no {request}; the OpenCL devices in sight are {names}")
+    chosen = min(fitting, key=lambda each: (each.problem is not None, not each.abilities.is_gpu))
+    if chosen.problem:
+        raise DeviceError(f"{chosen.describe()} cannot be used: {chosen.problem}")
+    return chosen
 
-    If the GPU is `required` and plainly out of reach, that is raised here, before the other work.
+
+def start_gpu_early(request: str, *, required: bool) -> None:
+    """Open the CUDA GPUs of a request behind other work. `require_gpu` meets any failure again.
+
+    If they are `required` and plainly out of reach, that is raised here, before the other work.
     """
 
-    def start() -> None:
+    def start(name: str) -> None:
         with contextlib.suppress(DeviceError, MemoryLimitError):
-            require_gpu(request)
+            require_gpu(name)
 
-    if _driver() is not None and _has_cupy():
-        threading.Thread(target=start, name="biowarp-gpu-start").start()
-    elif required:
-        require_gpu(request)
+    for name in named_in(request):
+        if _driver() is not None and _has_cupy():
+            threading.Thread(target=start, args=(name,), name="biowarp-gpu-start").start()
+        elif required:
+            require_gpu(name)
 
 
 @functools.cache
@@ -146,6 +173,24 @@ def gpus() -> tuple[Device, ...]:
     if not count.value:
         return (_no_gpu("no GPU is in sight; check nvidia-smi and CUDA_VISIBLE_DEVICES"),)
     return tuple(_examine(driver, index) for index in range(count.value))
+
+
+def _opencl_devices() -> tuple["OpenClDevice", ...]:
+    """At least one; otherwise the error says why not."""
+    try:
+        from biowarp.compute import opencl
+    except ImportError as error:
+        missing = error.name == "pyopencl"
+        raise DeviceError(
+            f"pyopencl {'is not installed' if missing else f'does not load ({error})'}; "
+            "install biowarp's opencl extra (in its source folder: pip install '.[opencl]')"
+        ) from error
+    if seen := opencl.all_devices():
+        return seen
+    raise DeviceError(
+        "no OpenCL driver shows a device; install the one from your GPU's maker, and check that "
+        "a file in /etc/OpenCL/vendors or OCL_ICD_VENDORS names it, or use --device cpu"
+    )
 
 
 def _no_gpu(problem: str) -> Device:
