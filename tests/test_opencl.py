@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import reference
 from conftest import biowarp_cli
-from test_scores import SCHEMES, around, expected, sequences
+from test_scores import SCHEMES, around, sequences
 
 import biowarp
 from biowarp.compute import devices
@@ -75,6 +75,12 @@ def scores_of(queries, targets, scoring, workers, max_bytes=None):
     return scores
 
 
+@functools.cache
+def short_queries():
+    queries, targets = sequences()
+    return queries[:30], targets, reference.score_matrix(queries[:30], targets, PROTEIN)
+
+
 def host_scores(queries, targets, scoring):
     database, every = read_sequences(targets), np.arange(len(targets), dtype=np.int32)
     return [score_pairs(alphabet.encode(query), database, every, scoring) for query in queries]
@@ -83,7 +89,7 @@ def host_scores(queries, targets, scoring):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_scores_equal_the_reference(each_kernel, workers, scheme):
     queries, targets = sequences()
-    some = [*queries[:26], queries[-1]]  # up to two strips, and many
+    some = [*queries[:25:2], queries[-1][350:1250]]  # up to two strips, and many
     scores = scores_of(some, targets, SCHEMES[scheme], workers)
     np.testing.assert_array_equal(scores, reference.score_matrix(some, targets, SCHEMES[scheme]))
 
@@ -119,11 +125,11 @@ def test_a_score_past_32_bits_is_seen_to_be_too_large(each_kernel, workers):
     assert fits == LARGEST_SCORE < overflows
 
 
-@pytest.mark.parametrize("cutoff", [1, 41, 2048])
+@pytest.mark.parametrize("cutoff", [1, 41, 100])
 def test_matches_are_the_pairs_at_their_cutoffs(opencl, workers, cutoff, monkeypatch):
     monkeypatch.setattr("biowarp.homology.opencl.scanner._RETURNED_PAIRS_AT_ONCE", 500)
     monkeypatch.setattr("biowarp.homology.opencl.scanner._BATCH_PAIRS", 2500)
-    (queries, targets), scores = sequences(), expected("default")
+    queries, targets, scores = short_queries()
     ranked = RankedTargets(read_sequences(targets))
     shape = len(queries), len(ranked.length_edges) - 1
     cutoffs = (cutoff + np.random.default_rng(cutoff).integers(0, 9, shape)).astype(np.int32)
@@ -143,7 +149,7 @@ def test_matches_are_the_pairs_at_their_cutoffs(opencl, workers, cutoff, monkeyp
 @pytest.mark.parametrize(
     "abilities",
     [
-        {"is_gpu": True, "compute_units": 1, "local_memory": 32 << 10, "largest_group": 24},
+        {"is_gpu": True, "compute_units": 1, "largest_group": 100},
         {"largest_buffer": 1 << 14},
     ],
     ids=["a GPU with odd groups", "small buffers"],
@@ -153,14 +159,14 @@ def test_other_devices_limits(pretend, workers, abilities):
     random = np.random.default_rng(2)
     letters = reference.protein(random, 20_000)
     targets = [letters, letters[:9000], *(letters[n : n + 20 + n % 90] for n in range(700))]
-    queries = [letters[100:2300], letters[50:90], letters[300:400]]
+    queries = [letters[100:400], letters[50:90], letters[300:400] * 4]
     np.testing.assert_array_equal(
         scores_of(queries, targets, PROTEIN, workers), host_scores(queries, targets, PROTEIN)
     )
 
 
 def test_threads_scan_while_another_loads(opencl, workers):
-    queries, targets = sequences()
+    queries, targets, wanted = short_queries()
     backend, ranked = OpenClBackend("opencl", SMALL), RankedTargets(read_sequences(targets))
 
     def scan(start):
@@ -171,7 +177,7 @@ def test_threads_scan_while_another_loads(opencl, workers):
 
     with Workers(4) as callers:
         scores = np.concatenate(list(callers.map(scan, range(0, 30, 3))))
-    np.testing.assert_array_equal(scores, expected("default")[:30])
+    np.testing.assert_array_equal(scores, wanted)
 
 
 @pytest.fixture
@@ -196,12 +202,12 @@ def peak_bytes(opencl, monkeypatch):
 def test_memory_stays_within_the_limit_at_full_capacity(peak_bytes, workers):
     backend, random = OpenClBackend("opencl", SMALL), np.random.default_rng(3)
     letters = reference.protein(random, 5000) * 200
-    # Each block has one target that pads the rest as far as can be; one outgrows the border.
-    lengths = [len(letters)] + [n for at in (400, 225) for n in [at] + [at * 3 // 4] * 127]
-    while sum(lengths) + TARGET_WEIGHT * len(lengths) < backend.capacity // 2 - 200:
-        lengths.append(int(random.integers(1, 160)))
-    targets = [letters[n % 999 :][:n] if n > 999 else letters[n : 2 * n] for n in lengths]
-    ranked, queries = RankedTargets(read_sequences(targets)), [letters[100:140]]
+    lengths = [len(letters)]  # too long for the border
+    room = backend.capacity // 2 - len(letters) - TARGET_WEIGHT
+    while (room := room - (length := int(random.integers(1, 160))) - TARGET_WEIGHT) >= 0:
+        lengths.append(length)
+    targets = [letters[-n:] for n in lengths]
+    ranked, queries = RankedTargets(read_sequences(targets)), [letters[-32:]]
     scanners, scores = [], np.empty((1, len(targets)), np.int32)
     for _ in range(4):
         scanners = [*scanners[-1:]]

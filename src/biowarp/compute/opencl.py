@@ -182,7 +182,7 @@ def all_devices() -> tuple[OpenClDevice, ...]:
 @functools.cache
 def _find_devices() -> tuple[OpenClDevice, ...]:
     found: list[OpenClDevice] = []
-    for platform in _platforms():
+    for platform in dict.fromkeys(_platforms()):  # a driver that is named twice comes twice
         with contextlib.suppress(cl.Error):
             for handle in platform.get_devices():
                 found.append(OpenClDevice(len(found), handle))

@@ -22,8 +22,12 @@ typedef struct {
 
 // Returns h, and moves e and f on to the next cells. A sum can wrap only after a score too large to
 // report has been seen, so it is unsigned merely to be defined.
-INLINE int cell(int diagonal, int score, int* e, int* f, Gaps gaps) {
-  const int h = max(max(as_int(as_uint(diagonal) + as_uint(score)), *e), *f);
+INLINE int cell(int diagonal, int score, int* e, int* f, int* best, Gaps gaps) {
+  const int matched = as_int(as_uint(diagonal) + as_uint(score));
+  const int h = max(max(matched, *e), *f);
+  // The best alignment ends in a match. Using the sum twice also keeps NVIDIA's compiler from
+  // fusing it into a maximum, so it runs on another pipe, beside the maxima.
+  *best = max(*best, matched);
   const int opened = h - gaps.first;
   *e = max(*e - gaps.next, opened);
   *f = max(max(*f - gaps.next, opened), 0);

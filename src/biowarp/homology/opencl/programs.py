@@ -14,9 +14,8 @@ ROWS = 32
 PAIR_ROWS = 16
 NARROW_LIMIT = 0xFFFF  # the largest number in a border that is not wide
 
-_GROUP = 128
-_PROFILE_COPIES = 8
-_PROFILE_BYTES = LETTERS * ROWS * 4
+_GPU_GROUP = 128
+_CPU_GROUP = 16  # a core runs the work items one after another, even the idle ones
 _LEAST_LOCAL_MEMORY = 8 << 10
 _BUSY_ITEMS_PER_GPU_UNIT = 256
 
@@ -29,14 +28,13 @@ class Programs:
         if abilities.local_memory < _LEAST_LOCAL_MEMORY:
             raise DeviceError(f"{device.describe()} has too little local memory; use --device cpu")
         self._device = device
-        self.group = min(_GROUP, abilities.largest_group)
+        self.group = min(_GPU_GROUP if abilities.is_gpu else _CPU_GROUP, abilities.largest_group)
         self.busy_items = abilities.compute_units * (
             _BUSY_ITEMS_PER_GPU_UNIT if abilities.is_gpu else self.group
         )
         """How many work items it takes to keep the whole device busy."""
-        roomy = abilities.is_gpu and abilities.local_memory > _PROFILE_COPIES * _PROFILE_BYTES
         self._common = {"GROUP": self.group, "LETTERS": LETTERS, "PADDING": PADDING}
-        self._tiled = self._common | {"ROWS": ROWS, "COPIES": _PROFILE_COPIES if roomy else 1}
+        self._tiled = self._common | {"ROWS": ROWS}
 
     def scan_blocks(self, *, wide: bool) -> Kernel:
         return self._kernel("scan_blocks", self._tiled | {"WIDE": int(wide)})

@@ -7,7 +7,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_blocks(
     __global int* scores, __global Edge* border, __global const int* matrix, int first_gap,
     int next_gap, __global const Strip* strips, int steps, int tracks,
     __global const uint* words, __global const Block* blocks, int first_block, int targets) {
-  __local int4 profile[PROFILE_SIZE];
+  __local int profile[ROWS * LETTERS];
   const Gaps gaps = {first_gap, next_gap};
   const int target = get_local_id(0), track = get_group_id(0) % tracks;
   const Block first = blocks[first_block], block = blocks[first_block + get_group_id(0) / tracks];

@@ -66,10 +66,9 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_pairs(
         corner = above.x;
 #pragma unroll
         for (int row = 0; row < PAIR_ROWS; row++) {
-          const int here = cell(diagonal, scores_of[letters[row]], &e[row], &f, gaps);
+          const int here = cell(diagonal, scores_of[letters[row]], &e[row], &f, &best, gaps);
           diagonal = h[row];
           h[row] = here;
-          best = max(best, here);
         }
         const int2 below = (int2)(h[PAIR_ROWS - 1], f);
         handed[step % 2][item] = below;

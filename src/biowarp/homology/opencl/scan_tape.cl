@@ -3,8 +3,8 @@
 // Until its last cell, an alignment's head scores below the cutoff. So nothing is lost if
 //   - a stretch starts as if every cell to its left held the cutoff less one. That fades over `lead`
 //     columns, in which nothing is marked, since the stretch before covers them;
-//   - cells are lowered to the cutoff less one after each segment that reaches it. A strong match
-//     then casts no long shadow of marks, and the numbers stay small.
+//   - cells are lowered to the cutoff less one after each segment. A strong match then casts no
+//     long shadow of marks, and the numbers stay small.
 //
 // Compiled with SEGMENT defined.
 #include "tile.cl"
@@ -21,6 +21,7 @@ INLINE void lower_tile(Tile* tile, int ceiling) {
     tile->h[row] = min(tile->h[row], ceiling);
     tile->e[row] = min(tile->e[row], ceiling);
   }
+  tile->corner = min(tile->corner, ceiling);
   tile->best = 0;
 }
 
@@ -31,7 +32,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_tape(
     __global uint* marks, __global Edge* border, __global const int* matrix, int first_gap,
     int next_gap, __global const Strip* strips, int steps, int tracks, __global const uint* words,
     int word_count, int first_segment, int segments, int stretch, int lead) {
-  __local int4 profile[PROFILE_SIZE];
+  __local int profile[ROWS * LETTERS];
   const Gaps gaps = {first_gap, next_gap};
   const int track = get_group_id(0) % tracks;
   const int start = (get_group_id(0) / tracks * GROUP + get_local_id(0)) * stretch;
@@ -57,11 +58,9 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_tape(
         if (continues) next_edge = border[min(chunk + 1, chunks - 1) * GROUP];
         const Edge below = advance_chunk(&tile, profile, word, above, gaps);
         if (goes_on) border[chunk * GROUP] = below;
-        if ((chunk + 1) % SEGMENT_CHUNKS) continue;
-        tile.corner = min(tile.corner, cutoff - 1);
-        if (tile.best >= cutoff) {
+        if ((chunk + 1) % SEGMENT_CHUNKS == 0) {
           const int segment = start - lead + chunk / SEGMENT_CHUNKS;
-          if (segment >= start)
+          if (tile.best >= cutoff && segment >= start)
             atomic_or(marks + strip->query * ((segments + 31) / 32) + segment / 32,
                       1u << segment % 32);
           lower_tile(&tile, cutoff - 1);

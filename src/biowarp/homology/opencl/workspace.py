@@ -73,7 +73,7 @@ class Workspace:
         self.border_bytes = min(
             total // 4,
             abilities.largest_buffer,
-            _MOST_BORDER_BYTES_PER_BUSY_ITEM * max(self.programs.busy_items, 128),
+            _MOST_BORDER_BYTES_PER_BUSY_ITEM * max(self.programs.busy_items, 256),
         )
         self.result_bytes = min(total // 48, self.buffer_bytes, _MOST_RESULT_BYTES)
         self.input_bytes = min(self.result_bytes, self.border_bytes // 8, _MOST_INPUT_BYTES)
