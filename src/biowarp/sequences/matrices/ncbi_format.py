@@ -5,22 +5,24 @@ import re
 import numpy as np
 
 from biowarp.compute.arrays import Int32s
-from biowarp.errors import InputError
+from biowarp.errors import InputError, OptionError
 from biowarp.sequences import alphabet
 from biowarp.sequences.matrices.letters import complete_matrix
+from biowarp.sequences.matrices.nucleotide import BASES, IUPAC, complete_nucleotide_matrix
 
 MAX_ENTRY = 10_000
 
 # Some matrices score the gap sign. Gap costs do that here, so its row and column are dropped.
 _GAP = "-"
 _LABELS = frozenset(alphabet.LETTERS + _GAP)
+_NUCLEOTIDE_LABELS = frozenset([*IUPAC, "U", "X", "*", _GAP])
 _FIELD = re.compile(r"""[^\s,;|"']+""")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")  # numpy.savetxt writes 4.0e+00
 
 _Line = tuple[str, list[str]]  # where it is, for messages, and its fields
 
 
-def parse_matrix(text: str, source: str) -> Int32s:
+def parse_matrix(text: str, source: str, *, nucleotides: bool = False) -> Int32s:
     """The matrix by alphabet codes: rows are the query's letters and columns the target's.
 
     Rows may come in any order if they start with their letter. `#` starts a comment, and a title
@@ -35,9 +37,12 @@ def parse_matrix(text: str, source: str) -> Int32s:
     if header is None:
         raise InputError(
             f"{source} is not a scoring matrix in NCBI format: "
-            "no line lists the columns' letters, such as 'A R N D ...'"
+            "no line lists the columns' letters, such as "
+            + ("'A C G T'" if nucleotides else "'A R N D ...'")
         )
     columns = _read_columns(lines[header])
+    check_letters = _check_nucleotides if nucleotides else _check_amino_acids
+    check_letters(columns, lines[header][0])
     rows = _read_rows(lines[header + 1 :], columns)
     if missing := [letter for letter in columns if letter not in rows]:
         raise InputError(f"{lines[-1][0]}: the matrix ends with no row for {', '.join(missing)}")
@@ -45,6 +50,8 @@ def parse_matrix(text: str, source: str) -> Int32s:
     letters = columns.replace(_GAP, "")
     kept = [columns.index(letter) for letter in letters]
     figures = np.array([rows[letter] for letter in letters], np.int32)[:, kept]
+    if nucleotides:
+        return complete_nucleotide_matrix(_as_dna(letters), figures)
     return complete_matrix(letters, figures)
 
 
@@ -59,12 +66,31 @@ def _read_columns(line: _Line) -> str:
     for letter in columns:
         if columns.count(letter) > 1:
             raise InputError(f"{place}: {letter} heads more than one column")
+    return columns
+
+
+def _check_amino_acids(columns: str, place: str) -> None:
     if missing := [letter for letter in alphabet.STANDARD_AMINO_ACIDS if letter not in columns]:
         raise InputError(
             f"{place}: no column for {', '.join(missing)}; "
             "a protein matrix needs all 20 standard amino acids"
         )
-    return columns
+
+
+def _check_nucleotides(columns: str, place: str) -> None:
+    if foreign := [letter for letter in columns if letter not in _NUCLEOTIDE_LABELS]:
+        raise OptionError(
+            f"{place}: columns for {', '.join(foreign)} make this a protein matrix, "
+            "but the sequences are compared as nucleotides"
+        )
+    if missing := [base for base in BASES if base not in _as_dna(columns)]:
+        raise InputError(
+            f"{place}: no column for {', '.join(missing)}; a nucleotide matrix needs all 4 bases"
+        )
+
+
+def _as_dna(letters: str) -> str:
+    return letters if "T" in letters else letters.replace("U", "T")
 
 
 def _read_rows(lines: list[_Line], columns: str) -> dict[str, list[int]]:

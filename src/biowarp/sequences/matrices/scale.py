@@ -1,4 +1,4 @@
-"""What a matrix's scores are worth between random proteins (Karlin and Altschul 1990)."""
+"""What a matrix's scores are worth between random sequences (Karlin and Altschul 1990)."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s, Int64s
 from biowarp.sequences import alphabet
+from biowarp.sequences.matrices.nucleotide import BASES, base_scores
 
 STANDARD_CODES = alphabet.encode(alphabet.STANDARD_AMINO_ACIDS)
 
@@ -32,16 +33,24 @@ def standard_scores(matrix: Int32s) -> Int32s:
     return matrix[np.ix_(STANDARD_CODES, STANDARD_CODES)]
 
 
-def score_distribution(matrix: Int32s) -> tuple[Int64s, Floats]:
+def scores_and_background(matrix: Int32s, nucleotides: bool) -> tuple[Int32s, Floats]:
+    """The scores of the standard letters, and their frequencies. All bases are equally likely."""
+    if nucleotides:
+        return base_scores(matrix), np.full(len(BASES), 1 / len(BASES))
+    return standard_scores(matrix), BACKGROUND
+
+
+def score_distribution(matrix: Int32s, nucleotides: bool = False) -> tuple[Int64s, Floats]:
     """The scores that a random pair of residues can have, ascending, and their probabilities."""
-    scores, kinds = np.unique(standard_scores(matrix).ravel(), return_inverse=True)
-    probabilities = np.bincount(kinds, np.outer(BACKGROUND, BACKGROUND).ravel())
+    figures, background = scores_and_background(matrix, nucleotides)
+    scores, kinds = np.unique(figures.ravel(), return_inverse=True)
+    probabilities = np.bincount(kinds, np.outer(background, background).ravel())
     return scores.astype(np.int64), probabilities / probabilities.sum()
 
 
-def scale_of(matrix: Int32s) -> Scale | None:
+def scale_of(matrix: Int32s, nucleotides: bool = False) -> Scale | None:
     """None unless a random pair is expected to lose and some pair gains."""
-    scores, probabilities = score_distribution(matrix)
+    scores, probabilities = score_distribution(matrix, nucleotides)
     if scores[-1] <= 0 or probabilities @ scores > -1e-9:
         return None
     # The mean of exp(lambda * score) is convex in lambda, and above 1 where the top score alone
