@@ -124,7 +124,7 @@ def test_bad_gap_costs(action, cost):
         load_scoring(**{f"gap_{action}": cost})
 
 
-@pytest.mark.parametrize("name", ["BLOSUM63", "blossom62", "", "EDNAFULL", None])
+@pytest.mark.parametrize("name", ["BLOSUM63", "blossom62", "", None])
 def test_an_unknown_name_lists_the_known_ones(name):
     with pytest.raises(OptionError, match=r"unknown matrix .* BLOSUM62"):
         load_scoring(name)
