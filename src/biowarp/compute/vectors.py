@@ -170,6 +170,28 @@ def shift_up(_: Any, vector: Any, distance: Any) -> Any:
 
 
 @_operation
+def shift_in(_: Any, vector: Any, value: Any) -> Any:
+    """Move each lane up by one; `value` enters at lane 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = builder.trunc(args[1], vector.llvm.element)
+        entering = builder.insert_element(vector.llvm(None), lane, _WORD(0))
+        lanes = [0, *range(vector.lanes, 2 * vector.lanes - 1)]
+        return _shuffle(builder, entering, args[0], lanes)
+
+    return vector(vector, types.int64), emit
+
+
+@_operation
+def last_lane(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = builder.extract_element(args[0], _WORD(vector.lanes - 1))
+        return context.cast(builder, lane, vector.dtype, types.int64)
+
+    return types.int64(vector), emit
+
+
+@_operation
 def largest_lane(_: Any, vector: Any) -> Any:
     kind = "smax" if vector.dtype.signed else "umax"
     name = f"llvm.vector.reduce.{kind}.v{vector.lanes}i{vector.dtype.bitwidth}"
