@@ -19,8 +19,11 @@ if TYPE_CHECKING:
     from biowarp.homology.alignment import Alignment
     from biowarp.homology.api import Database, iter_search, score_matrix, search
     from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
+    from biowarp.homology.pairwise.api import align, iter_align
+    from biowarp.homology.pairwise.results import AlignedPair
 
 __all__ = [
+    "AlignedPair",
     "Alignment",
     "BiowarpError",
     "BiowarpWarning",
@@ -35,8 +38,10 @@ __all__ = [
     "OutputError",
     "QueryHits",
     "__version__",
+    "align",
     "devices",
     "hits_to_pandas",
+    "iter_align",
     "iter_search",
     "score_matrix",
     "search",
@@ -48,6 +53,8 @@ _HOMES = {
     "biowarp.homology.alignment": ("Alignment",),
     "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),
     "biowarp.homology.hits": ("Hit", "Hits", "QueryHits", "hits_to_pandas"),
+    "biowarp.homology.pairwise.api": ("align", "iter_align"),
+    "biowarp.homology.pairwise.results": ("AlignedPair",),
 }
 
 if not TYPE_CHECKING:

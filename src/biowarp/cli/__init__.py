@@ -3,6 +3,7 @@
 import click
 
 from biowarp._version import __version__
+from biowarp.cli.align import align
 from biowarp.cli.devices import devices
 from biowarp.cli.process import run_and_exit
 from biowarp.cli.search import search
@@ -10,7 +11,7 @@ from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, devices, warmup],
+    commands=[search, align, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -1,0 +1,159 @@
+"""`biowarp align`."""
+
+import functools
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from biowarp.cli import options
+from biowarp.cli.blast_habits import CommandForBlastUsers
+from biowarp.cli.messages import counted, log, progress, show_messages
+
+if TYPE_CHECKING:
+    from biowarp.homology.pairwise.job import Job
+    from biowarp.homology.pairwise.results import AlignedPair
+
+_EPILOG = """\b
+Columns of format 6; std stands for the first eleven, which are the default:
+  qseqid sseqid pident length mismatch gapopen qstart qend sstart send score
+  qlen slen qnum snum nident positive ppos gaps qcovhsp qseq sseq btop cigar
+
+\b
+Examples:
+  biowarp align a.fasta b.fasta --mode global
+  biowarp align reads.fastq genes.fasta --paired --mode fit --outfmt "6 std cigar"
+  EMBOSS needle's defaults for proteins, with scores twice its own:
+  biowarp align a.fasta b.fasta --mode semi-global --matrix-scale 2 --gap-open 19 --gap-extend 1
+"""
+
+
+@click.command(cls=CommandForBlastUsers, epilog=_EPILOG)
+@click.argument("queries")
+@click.argument("targets")
+@options.output
+@click.option(
+    "--mode",
+    type=click.Choice(["local", "global", "semi-global", "fit"], case_sensitive=False),
+    default="local",
+    help="local: the best parts, as water. global: both sequences whole. semi-global: the same "
+    "with free end gaps, as needle. fit: the whole query within the target.",
+)
+@click.option("--paired", is_flag=True, help="Align only the nth query with the nth target.")
+@click.option(
+    "--score-only", is_flag=True, help="Skip the alignments, and write a table of scores."
+)
+@click.option(
+    "--outfmt",
+    metavar='0|"6 [COLUMNS]"|fasta',
+    show_default="0",
+    help="0: readable alignments. 6: a table. fasta: the aligned rows.",
+)
+@click.option(
+    "--type",
+    "sequence_type",
+    type=click.Choice(["auto", "protein", "dna"], case_sensitive=False),
+    default="auto",
+    help="What the sequences are. dna includes RNA.",
+)
+@click.option(
+    "--matrix",
+    metavar="NAME|FILE",
+    show_default="BLOSUM62 for proteins",
+    help="A BLOSUM or PAM matrix, EDNAFULL, or a file in NCBI format.",
+)
+@click.option("--reward", type=int, metavar="N", show_default="2", help="A match of two bases.")
+@click.option(
+    "--penalty", type=int, metavar="N", show_default="-3", help="A mismatch of two bases."
+)
+@click.option(
+    "--matrix-scale",
+    default=1,
+    metavar="N",
+    help="Multiplies the matrix, so that gap costs can be fractions of its unit.",
+)
+@click.option(
+    "--gap-open",
+    type=int,
+    metavar="N",
+    show_default="by matrix; 11 for BLOSUM62, 5 for DNA",
+    help="A gap of k residues costs open + k x extend.",
+)
+@click.option(
+    "--gap-extend",
+    type=int,
+    metavar="N",
+    show_default="by matrix; 1 for BLOSUM62, 2 for DNA",
+    help="The cost of each residue in a gap.",
+)
+@options.device
+@options.threads
+@options.quiet
+@options.verbose
+def align(
+    queries: str,
+    targets: str,
+    output: str,
+    outfmt: str | None,
+    score_only: bool,
+    device: str,
+    threads: int | None,
+    quiet: bool,
+    verbose: bool,
+    **align_options: Any,
+) -> None:
+    """Align pairs of sequences optimally, whatever their length.
+
+    Aligns every query with every target, in input order. QUERIES and TARGETS are FASTA or FASTQ
+    files, compressed or not; - is stdin.
+    """
+    started = time.perf_counter()
+    show_messages(quiet=quiet, verbose=verbose)
+    from pathlib import Path
+
+    from biowarp.files.input import is_standard_stream
+    from biowarp.files.output import open_output
+    from biowarp.homology.pairwise import formats
+
+    chosen = formats.Format.parse(outfmt, score_only=score_only)
+    inputs = [name for name in (queries, targets, align_options["matrix"]) if name]
+    with open_output(output, inputs=inputs) as sink:
+        from biowarp.homology.pairwise.job import Job
+        from biowarp.homology.pairwise.readable import ReadableText
+        from biowarp.homology.pairwise.settings import Settings
+
+        settings = Settings(alignments=chosen.needs_alignments, **align_options)
+        # As a Path, a mistyped file name cannot pass for a sequence.
+        sources = [name if is_standard_stream(name) else Path(name) for name in (queries, targets)]
+        job = Job(sources[0], sources[1], settings, device, threads)
+        readable = ReadableText(job.scoring, settings.mode)
+        if chosen.kind == formats.READABLE:
+            sink.write(_encoded(readable.opening()))
+        writers: dict[str, Callable[[list[AlignedPair]], str]] = {
+            formats.READABLE: readable.section,
+            formats.TABLE: functools.partial(formats.table, columns=chosen.columns),
+            formats.FASTA: formats.aligned_fasta,
+        }
+        writes_to_terminal = is_standard_stream(output) and sys.stdout.isatty()
+        shown = not (quiet or writes_to_terminal)
+        with progress("Aligning", job.cells, shown=shown) as advance:
+            for pairs in job.batches(advance):
+                sink.write(_encoded(writers[chosen.kind](pairs)))
+                if writes_to_terminal:
+                    sink.flush()
+    log.info(_summary(job, time.perf_counter() - started))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")  # a file's name may be in any encoding
+
+
+def _summary(job: "Job", seconds: float) -> str:
+    rate = job.cells / 1e9 / seconds
+    pairs = counted(job.pair_count, f"{'DNA' if job.scoring.nucleotides else 'protein'} pair")
+    return (
+        f"{pairs} {'aligned' if job.settings.alignments else 'scored'} in {job.settings.mode} mode "
+        f"on {job.device} in {seconds:.1f} s ({rate:{',.0f' if rate > 100 else '.3g'}} GCUPS)"
+    )

@@ -1,0 +1,1 @@
+"""Local, global and semi-global alignment of given pairs, of any size."""

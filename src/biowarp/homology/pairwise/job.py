@@ -1,0 +1,246 @@
+"""Which pairs there are, and who computes each: a thread, all threads, or a GPU."""
+
+import itertools
+import logging
+import warnings
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+import numpy as np
+
+from biowarp.compute import devices
+from biowarp.compute.arrays import Int64s, offsets_of, spans
+from biowarp.compute.jit import INSTRUCTION_SET
+from biowarp.compute.threads import Workers
+from biowarp.errors import BiowarpWarning, DeviceError, InputError, MemoryLimitError, OptionError
+from biowarp.files.input import is_standard_stream
+from biowarp.homology.alignment import Alignment
+from biowarp.homology.device_choice import worth_a_gpu
+from biowarp.homology.pairwise.cpu import CpuSweeper, align_small_pairs
+from biowarp.homology.pairwise.grid import Advance, Sweeper, scheme_for, unreported
+from biowarp.homology.pairwise.large_pairs import align_large_pair
+from biowarp.homology.pairwise.pair_kernels import Pairs, Spelling
+from biowarp.homology.pairwise.results import AlignedPair, EmptyAlignment
+from biowarp.homology.pairwise.sequence_types import are_nucleotides, as_dna
+from biowarp.homology.pairwise.settings import Mode, Settings
+from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.sequences.sources import SequenceSource, read_sequences
+
+if TYPE_CHECKING:
+    from biowarp.compute.cuda import Gpu
+
+log = logging.getLogger(__name__)
+
+_PAIRS_PLANNED_AT_ONCE = 1 << 16
+_MOST_BATCH_PAIRS = 2048
+_BATCH_CELLS = 1 << 26  # a pair with more is large: it has its own task, and a grid of checkpoints
+_CELLS_PER_RESIDUE = 64  # what a row or a column costs besides its cells
+_MOST_CELLS_FOR_ONE_THREAD = 1 << 34
+# A wavefront is no wider than the shorter sequence.
+_SHORTEST_FOR_A_GPU = 4096
+_GPU_RESIDUES_PER_THREAD = 2048
+_SEARCH_CELLS_PER_CELL = 4  # a thread searches this much faster than it aligns
+
+
+class _Task(NamedTuple):
+    queries: Int64s
+    targets: Int64s
+    large: bool
+    shared_by: Sweeper | None  # the GPU or all threads, for a pair that is not left to one
+
+
+class Job:
+    """Reads the sequences and checks the options at once. `batches` does the work."""
+
+    def __init__(
+        self,
+        queries: SequenceSource,
+        targets: SequenceSource,
+        settings: Settings,
+        device: str,
+        threads: int | None,
+    ) -> None:
+        self.settings = settings
+        self._request, self._threads = _checked_request(device), devices.checked_threads(threads)
+        if all(isinstance(each, str) and is_standard_stream(each) for each in (queries, targets)):
+            raise OptionError("the queries and the targets cannot both come from standard input")
+        if self._request.startswith("cuda"):
+            devices.start_gpu_early(self._request, required=True)
+        self.queries = read_sequences(queries, role="query")
+        self.targets = read_sequences(targets, role="target")
+        if not (len(self.queries) and len(self.targets)):
+            raise InputError("there are no sequences to align")
+        if settings.paired and len(self.queries) != len(self.targets):
+            raise InputError(
+                f"paired sequences must be equally many, but the queries are {len(self.queries):,} "
+                f"and the targets {len(self.targets):,}, not counting empty records"
+            )
+        nucleotides = settings.sequence_type == "dna"
+        if settings.sequence_type == "auto":
+            nucleotides = are_nucleotides(self.queries, self.targets)
+        if nucleotides:
+            self.queries, self.targets = as_dna(self.queries), as_dna(self.targets)
+        self.scoring = settings.scoring_for(nucleotides=nucleotides)
+        self._scheme = scheme_for(self.scoring, get_args(Mode).index(settings.mode))
+        self.pair_count = len(self.queries) * (1 if settings.paired else len(self.targets))
+        self.cells = self._cells_of_pairs_from(0)
+        log.debug("read %d queries and %d targets", len(self.queries), len(self.targets))
+        self._shortest_for_gpu = _SHORTEST_FOR_A_GPU
+        if self._request == "auto":
+            self._shortest_for_gpu += _GPU_RESIDUES_PER_THREAD * self._threads
+        self._gpu = self._choose_gpu()
+        self._used: dict[str, None] = {}
+
+    @property
+    def device(self) -> str:
+        """What has computed the matrices so far, in words."""
+        return " and ".join(self._used)
+
+    def batches(self, advance: Advance = unreported) -> Iterator[list[AlignedPair]]:
+        """All pairs, in order."""
+        run = partial(self._run, advance=advance)
+        with Workers(self._threads) as workers:
+            for shared, tasks in itertools.groupby(
+                self._tasks(workers), lambda t: bool(t.shared_by)
+            ):
+                for task, scores, spelling in (map if shared else workers.map)(run, tasks):
+                    yield self._results(task, scores, spelling)
+
+    def _cells_of_pairs_from(self, shortest: int) -> int:
+        """In the pairs whose sequences both have this many residues."""
+        rows, columns = (
+            np.where(each.lengths >= shortest, each.lengths, 0)
+            for each in (self.queries, self.targets)
+        )
+        if self.settings.paired:
+            return int((rows * columns.astype(float)).sum())
+        return int(rows.sum()) * int(columns.sum())
+
+    def _choose_gpu(self) -> "Gpu | None":
+        if self._request != "auto":
+            return None if self._request == "cpu" else devices.require_gpu(self._request)
+        cells = self._cells_of_pairs_from(self._shortest_for_gpu)
+        if not worth_a_gpu(cells * _SEARCH_CELLS_PER_CELL, self._threads):
+            return None
+        devices.mention_gpu_lacking_its_extra()
+        try:
+            return devices.require_gpu() if any(gpu.usable for gpu in devices.gpus()) else None
+        except (DeviceError, MemoryLimitError) as error:
+            warnings.warn(f"using the CPU, since {error}", BiowarpWarning, stacklevel=2)
+            return None
+
+    def _tasks(self, workers: Workers) -> Iterator[_Task]:
+        threads = f"{self._threads} thread{'s' * (self._threads > 1)}"
+        cpu = f"cpu ({INSTRUCTION_SET.name}, {threads})"
+        fair_share = min(self.cells // self._threads, _MOST_CELLS_FOR_ONE_THREAD)
+        for first in range(0, self.pair_count, _PAIRS_PLANNED_AT_ONCE):
+            numbers = np.arange(first, min(first + _PAIRS_PLANNED_AT_ONCE, self.pair_count))
+            queries, targets = (
+                (numbers, numbers) if self.settings.paired else divmod(numbers, len(self.targets))
+            )
+            rows, columns = self.queries.lengths[queries], self.targets.lengths[targets]
+            work = rows * columns.astype(float) + (rows + columns) * _CELLS_PER_RESIDUE
+            for_gpu = (np.minimum(rows, columns) >= self._shortest_for_gpu) & bool(self._gpu)
+            large = for_gpu | (work > _BATCH_CELLS)
+            weights = np.where(large, _BATCH_CELLS + 1, work).astype(np.int64)
+            for start, stop in spans(offsets_of(weights), _BATCH_CELLS, _MOST_BATCH_PAIRS):
+                sweeper: Sweeper | None = None
+                if self._gpu and for_gpu[start]:
+                    from biowarp.homology.pairwise.cuda import CudaSweeper
+
+                    sweeper = CudaSweeper(self._scheme, self._gpu)
+                    self._used[self._gpu.describe()] = None
+                else:
+                    self._used[cpu] = None
+                    if large[start] and work[start] > fair_share:
+                        sweeper = CpuSweeper(self._scheme, workers)
+                yield _Task(queries[start:stop], targets[start:stop], large[start], sweeper)
+
+    def _run(self, task: _Task, advance: Advance) -> tuple[_Task, Int64s, Spelling]:
+        scheme, tracing = self._scheme, bool(self.settings.alignments)
+        if task.large:
+            query, target = self.queries.codes(task.queries[0]), self.targets.codes(task.targets[0])
+            sweeper = task.shared_by or CpuSweeper(scheme, None)
+            return task, *align_large_pair(
+                scheme, query, target, sweeper, tracing=tracing, advance=advance
+            )
+        pairs = Pairs(
+            self.queries.residues,
+            self.queries.offsets[task.queries[:, None] + (0, 1)],
+            self.targets.residues,
+            self.targets.offsets[task.targets[:, None] + (0, 1)],
+        )
+        scores, spelling = align_small_pairs(scheme, pairs, tracing=tracing)
+        advance(int(self.queries.lengths[task.queries] @ self.targets.lengths[task.targets]))
+        return task, scores, spelling
+
+    def _results(self, task: _Task, scores: Int64s, spelling: Spelling) -> list[AlignedPair]:
+        query_ids, target_ids = self._query_ids, self._target_ids
+        return [
+            AlignedPair(
+                query_id=query_ids[query],
+                target_id=target_ids[target],
+                score=score,
+                query_index=query,
+                target_index=target,
+                query_length=query_length,
+                target_length=target_length,
+                alignment=alignment,
+            )
+            for query, target, score, query_length, target_length, alignment in zip(
+                task.queries.tolist(),
+                task.targets.tolist(),
+                scores.tolist(),
+                self.queries.lengths[task.queries].tolist(),
+                self.targets.lengths[task.targets].tolist(),
+                _alignments(spelling) if self.settings.alignments else [None] * len(scores),
+                strict=True,
+            )
+        ]
+
+    @cached_property
+    def _query_ids(self) -> list[str]:
+        return _names(self.queries)
+
+    @cached_property
+    def _target_ids(self) -> list[str]:
+        return _names(self.targets)
+
+
+def _checked_request(device: str) -> str:
+    request = devices.checked_device(device)
+    if request.startswith("opencl") or len(devices.named_in(request)) > 1:
+        raise OptionError(
+            f"align runs on the CPU or on one NVIDIA GPU, not on {request}: choose auto, cpu, cuda "
+            "or cuda:N"
+        )
+    return request
+
+
+def _names(sequences: SequenceSet) -> list[str]:
+    return [name for name, _ in sequences.labels(np.arange(len(sequences)))]
+
+
+def _alignments(spelling: Spelling) -> list[Alignment]:
+    starts = offsets_of(spelling.summaries[:, -1]).tolist()
+    query_rows, target_rows = (
+        rows[: starts[-1]].tobytes().decode()
+        for rows in (spelling.query_rows, spelling.target_rows)
+    )
+    return [
+        (Alignment if end > start else EmptyAlignment)(
+            query_start=summary[0],
+            query_end=summary[1],
+            target_start=summary[2],
+            target_end=summary[3],
+            identities=summary[4],
+            positives=summary[5],
+            gap_openings=summary[6],
+            query_row=query_rows[start:end],
+            target_row=target_rows[start:end],
+        )
+        for summary, (start, end) in zip(
+            spelling.summaries.tolist(), itertools.pairwise(starts), strict=True
+        )
+    ]

@@ -1,0 +1,81 @@
+"""The options of an alignment, and the scoring scheme that they give for the sequences at hand."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal, TypedDict, get_args
+
+import numpy as np
+
+from biowarp.errors import OptionError
+from biowarp.sequences import alphabet
+from biowarp.sequences.matrices.ncbi_format import MAX_ENTRY
+from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
+
+Matrix = str | os.PathLike[str]
+Mode = Literal["local", "global", "semi-global", "fit"]  # in the order of grid.py's numbers
+SequenceType = Literal["auto", "protein", "dna"]
+
+
+class AlignOptions(TypedDict, total=False):
+    """The keywords that `biowarp.align` describes, but for the device and the threads."""
+
+    mode: Mode
+    paired: bool
+    alignments: bool
+    sequence_type: SequenceType
+    matrix: Matrix | None
+    reward: int | None
+    penalty: int | None
+    matrix_scale: int
+    gap_open: int | None
+    gap_extend: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    mode: Mode = "local"
+    paired: bool = False
+    alignments: bool = True
+    sequence_type: SequenceType = "auto"
+    matrix: Matrix | None = None
+    reward: int | None = None
+    penalty: int | None = None
+    matrix_scale: int = 1
+    gap_open: int | None = None
+    gap_extend: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value, choices in (
+            ("mode", self.mode, get_args(Mode)),
+            ("the sequence type", self.sequence_type, get_args(SequenceType)),
+        ):
+            if value not in choices:
+                raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        scale = self.matrix_scale
+        if isinstance(scale, bool) or not isinstance(scale, Integral) or scale < 1:
+            raise OptionError(f"the matrix scale must be a whole number above 0, not {scale!r}")
+
+    def scoring_for(self, *, nucleotides: bool) -> Scoring:
+        if nucleotides:
+            scoring = load_nucleotide_scoring(self.matrix, self.reward, self.penalty)
+        elif self.reward is None and self.penalty is None:
+            scoring = load_scoring("BLOSUM62" if self.matrix is None else self.matrix)
+        else:
+            raise OptionError(
+                "a reward and a penalty are for DNA, but the sequences are compared as proteins; "
+                "give a matrix or, if they are DNA, --type dna"
+            )
+        scale, matrix = int(self.matrix_scale), scoring.matrix.copy()
+        if scale * max(int(np.abs(matrix).max()), 1) > MAX_ENTRY:
+            raise OptionError(f"a scale of {scale} takes {scoring.name} beyond {MAX_ENTRY:,}")
+        if nucleotides:  # nothing is masked here, so X is an unknown base in the query too
+            matrix[alphabet.UNKNOWN] = matrix[alphabet.LETTERS.index("N")]
+        return dataclasses.replace(
+            scoring,
+            name=scoring.name if scale == 1 else f"{scoring.name}, times {scale}",
+            matrix=matrix * scale,
+            gap_open=scoring.gap_open * scale if self.gap_open is None else self.gap_open,
+            gap_extend=scoring.gap_extend * scale if self.gap_extend is None else self.gap_extend,
+        )
