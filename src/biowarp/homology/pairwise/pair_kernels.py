@@ -257,7 +257,8 @@ def align_pairs(
         region = Region(0, 0, query, target, tops[0], lefts[0])
         write_first_borders(scheme, region.top, region.left)
         keep = tracing and max(rows, columns) <= scheme.side
-        best = sweep(scheme, scratch, region, (0, 0, rows, columns), step, tops, lefts, keep)
+        block = region.row, region.column, rows, columns  # a literal 0 would compile `sweep` anew
+        best = sweep(scheme, scratch, region, block, step, tops, lefts, keep)
         scores[pair] = place_cursor(scheme, best, tops[-1], lefts[-1], trail.cursor)
         if tracing:
             trace(scheme, scratch, region, tops, lefts, trail, keep)

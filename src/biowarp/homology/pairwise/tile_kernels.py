@@ -5,7 +5,7 @@ score that the tile can hold. A gap that runs down from one lane into the next i
 scan after each column. It is stored after the column's cells, and applied by whoever reads them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from biowarp.compute.arrays import Bytes, Int64s, Integers, aligned_empty
 from biowarp.compute.jit import helper
 from biowarp.compute.vectors import (
     VECTOR_BYTES,
-    Vector,
     add,
     lane_count,
     largest_lane,
@@ -109,8 +108,8 @@ def _prepare_profile(scheme: Scheme, scratch: Scratch, tile: Region) -> None:
 
 
 @helper
-def _running_maximum(vector: Vector, lanes: int) -> Vector:
-    peaks: Vector = maximum(vector, shift_up(vector, 1))
+def _running_maximum(vector: Any, lanes: int) -> Any:
+    peaks = maximum(vector, shift_up(vector, 1))
     peaks = maximum(peaks, shift_up(peaks, 2))
     if lanes > 4:
         peaks = maximum(peaks, shift_up(peaks, 4))
