@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from biowarp.homology.alignment import Alignment
     from biowarp.homology.api import Database, iter_search, score_matrix, search
     from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
+    from biowarp.homology.pairwise.api import align, iter_align
+    from biowarp.homology.pairwise.results import AlignedPair
     from biowarp.sequences.database_building import makedb
 
 __all__ = [
+    "AlignedPair",
     "Alignment",
     "BiowarpError",
     "BiowarpWarning",
@@ -36,8 +39,10 @@ __all__ = [
     "OutputError",
     "QueryHits",
     "__version__",
+    "align",
     "devices",
     "hits_to_pandas",
+    "iter_align",
     "iter_search",
     "makedb",
     "score_matrix",
@@ -51,6 +56,8 @@ _HOMES = {
     "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),
     "biowarp.homology.hits": ("Hit", "Hits", "QueryHits", "hits_to_pandas"),
     "biowarp.sequences.database_building": ("makedb",),
+    "biowarp.homology.pairwise.api": ("align", "iter_align"),
+    "biowarp.homology.pairwise.results": ("AlignedPair",),
 }
 
 if not TYPE_CHECKING:

@@ -3,6 +3,7 @@
 import click
 
 from biowarp._version import __version__
+from biowarp.cli.align import align
 from biowarp.cli.devices import devices
 from biowarp.cli.makedb import makedb
 from biowarp.cli.process import run_and_exit
@@ -11,7 +12,7 @@ from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, makedb, devices, warmup],
+    commands=[search, align, makedb, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,
