@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import biowarp
 from biowarp.homology.statistics import HIGHEST_CUTOFF
 from biowarp.homology.statistics.fitted import SAMPLE_SIZE, fit, padded_sample
 from biowarp.homology.statistics.shuffles import LONGEST_SHUFFLE, SHUFFLE_COUNT
@@ -167,3 +168,29 @@ def test_no_queries_and_an_unpadded_sample():
     assert laws.evalues(none, none, none, 100).shape == (0,)
     with pytest.raises(ValueError, match="padded sample"):
         fit_to(np.ones((1, 50), np.int32), lengths[:50])
+
+
+def fitted_search(queries, targets, **options):
+    options |= {"statistics": "fitted", "alignments": False, "max_hits": 0, "device": "cpu"}
+    return list(biowarp.search(queries, targets, **options))
+
+
+@pytest.mark.parametrize("count", [1, 2500])
+def test_a_database_of_one_family_is_found_whole(count):
+    rng = np.random.default_rng(8)
+    query, *noise = rng.choice(list("ACDEFGHIKLMNPQRSTVWY"), (count + 1, 120))
+    family = ["".join(np.where(rng.random(120) < 0.4, other, query)) for other in noise]
+    assert len(fitted_search("".join(query), family, evalue=1e-6)) == count
+
+
+def test_biased_dna_gets_its_share_of_chance_hits():
+    rng = np.random.default_rng(9)
+    genome, *queries = (
+        "".join(rng.choice(list("ACGT"), length, p=[0.35, 0.15, 0.15, 0.35]))
+        for length in [200_000] + [100] * 30
+    )
+    assert 5 < len(fitted_search(queries, genome, evalue=10)) / len(queries) < 13
+
+
+def test_targets_without_a_whole_codon():
+    assert fitted_search("MKVLAW", ["AC", "A"], mode="tblastn") == []

@@ -4,14 +4,21 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int64s, offsets_of
 from biowarp.compute.jit import helper, kernel
+from biowarp.sequences import alphabet
 from biowarp.sequences.sequence_set import SequenceSet
 
 SHUFFLE_COUNT = 2000
 LONGEST_SHUFFLE = 2000  # far longer than a chance alignment, and bounds the cost of scoring
 
+_ONE_UNKNOWN = SequenceSet(
+    alphabet.encode("X"), np.arange(2), np.empty(0, np.uint8), np.zeros(2, np.int64)
+)
+
 
 def padded_sample(sample: SequenceSet) -> SequenceSet:
     """The sample, then SHUFFLE_COUNT shuffles of evenly spaced members, or of pieces of them."""
+    if not len(sample):  # as from DNA without one whole codon; nothing will be judged by it
+        sample = _ONE_UNKNOWN
     sources = np.arange(SHUFFLE_COUNT) * len(sample) // SHUFFLE_COUNT
     lengths = np.minimum(sample.lengths[sources], LONGEST_SHUFFLE)
     offsets = offsets_of(np.concatenate([sample.lengths, lengths]))
