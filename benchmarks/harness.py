@@ -8,7 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 BIOWARP = (sys.executable, "-m", "biowarp")
@@ -40,6 +42,16 @@ def run(*command: object) -> Run:
     if process.returncode:
         sys.exit(f"{command[0]} failed with {process.returncode}:\n{output}")
     return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output)
+
+
+def seconds_of(work: Callable[[], object], repeats: int) -> float:
+    """The median."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return median(times)
 
 
 def read_fasta(path: Path) -> list[tuple[str, str]]:

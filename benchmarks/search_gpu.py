@@ -3,7 +3,6 @@
 import functools
 import re
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -16,19 +15,11 @@ from harness import (
     read_fasta,
     residues,
     run,
+    seconds_of,
     write_fasta,
 )
 
 import biowarp
-
-
-def seconds_of(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return median(times)
 
 
 def main() -> None:

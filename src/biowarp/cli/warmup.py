@@ -13,8 +13,8 @@ from biowarp.errors import OutputError
 @click.option(
     "--device",
     default="auto",
-    metavar="auto|cpu|cuda|cuda:N",
-    help="What to compile for. auto takes the CPU and every usable GPU.",
+    metavar="auto|cpu|cuda|opencl",
+    help="What to compile for. auto takes the CPU and every usable CUDA GPU.",
 )
 @options.quiet
 @options.verbose
@@ -25,12 +25,13 @@ def warmup(device: str, quiet: bool, verbose: bool) -> None:
     biowarp on this kind of processor and GPU.
     """
     from biowarp.compute import cache
-    from biowarp.compute.devices import checked_device, devices
+    from biowarp.compute.devices import checked_device, gpus, named_in
 
     started = time.perf_counter()
     show_messages(quiet=quiet, verbose=verbose)
     request = checked_device(device)
-    names = [each.name for each in devices() if each.usable] if request == "auto" else [request]
+    usable = ["cpu", *(gpu.name for gpu in gpus() if gpu.usable)] if request == "auto" else None
+    names = usable or named_in(request)
     from biowarp.homology.warmup import warm_up
 
     ready = [warm_up(name) for name in names]

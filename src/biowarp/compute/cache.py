@@ -51,6 +51,7 @@ def entry(name: str, *ingredients: object) -> Path:
 def load(path: Path) -> bytes | None:
     content = _read(path)
     if content is None and not _writable(path.parent) and (spare := _spare_directory()):
+        failed_stores.append(path)
         return _read(spare / path.name)
     return content
 

@@ -55,7 +55,7 @@ class Search:
         self.scoring = settings.scoring_for(self.mode.program)
         self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program))
         fitted = settings.statistics == "fitted"
-        self._statistics = None if fitted else _statistics_with_notice(self.scoring)
+        self._statistics = _statistics_with_notice(self.scoring, fitted=fitted)
         self.has_statistics = fitted or self._statistics is not None
         census = placement.targets.census
         residues = int(settings.dbsize or census.residues)
@@ -207,10 +207,17 @@ class Search:
             first, completed = last, following
 
 
-def _statistics_with_notice(scoring: Scoring) -> Statistics | None:
+def _statistics_with_notice(scoring: Scoring, *, fitted: bool) -> Statistics | None:
     statistics = statistics_for(scoring)
     scheme = f"{scoring.name} with gap costs {scoring.gap_open}/{scoring.gap_extend}"
-    if statistics is None:
+    if statistics is None and fitted:
+        warnings.warn(
+            f"under {scheme}, chance scores grow with length and follow no Gumbel law, so fitted "
+            "E-values may be far too low",
+            BiowarpWarning,
+            stacklevel=2,
+        )
+    elif statistics is None:
         warnings.warn(
             f"{scheme} has no valid statistics, since chance scores grow with length. Hits are "
             "ranked by score, the E-value cutoff does not apply, and E-values and bit scores "
@@ -218,7 +225,7 @@ def _statistics_with_notice(scoring: Scoring) -> Statistics | None:
             BiowarpWarning,
             stacklevel=2,
         )
-    elif statistics.estimated:
+    elif statistics.estimated and not fitted:
         warnings.warn(
             f"BLAST+ has no statistics for {scheme}, so E-values and bit scores use parameters "
             f"estimated by simulation (lambda {statistics.decay:.4g}, K {statistics.k:.3g})",
