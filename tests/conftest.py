@@ -1,4 +1,5 @@
 import contextlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from biowarp.compute import instruction_sets
-from biowarp.compute.devices import gpus
+from biowarp.compute.devices import gpus, require_opencl
+from biowarp.errors import DeviceError
 
 instruction_sets.current()  # applies BIOWARP_SIMD before the reference imports Numba
 
@@ -18,17 +20,28 @@ def require_gpu():
         pytest.skip(f"needs a GPU: {gpus()[0].problem}")
 
 
+def opencl_device():
+    try:
+        return require_opencl()
+    except DeviceError as error:
+        if os.environ.get("BIOWARP_REQUIRE_OPENCL"):
+            raise
+        pytest.skip(f"needs OpenCL: {error}")
+
+
 def _device(name, monkeypatch):
-    if name == "cpu":
+    if name == "opencl":
+        opencl_device()
+    if not name.startswith("cuda"):
         return name
     require_gpu()
     monkeypatch.setenv("BIOWARP_CUDA_LEVEL", name.removeprefix("cuda").removeprefix("-"))
     return "cuda"
 
 
-@pytest.fixture(params=["cpu", "cuda", "cuda-ampere", "cuda-turing"])
+@pytest.fixture(params=["cpu", "opencl", "cuda", "cuda-ampere", "cuda-turing"])
 def device(request, monkeypatch):
-    """The CPU, and a GPU as itself and as each older generation."""
+    """The CPU, OpenCL, and an NVIDIA GPU as itself and as each older generation."""
     return _device(request.param, monkeypatch)
 
 

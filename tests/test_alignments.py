@@ -23,8 +23,8 @@ def check_against_reference(query, targets, scoring):
     found = pairs.Aligner(query_codes, database.residues, scoring).traces(
         query_codes, boxes, scores[hits]
     )
-    for target, trace in zip(hits, found, strict=True):
-        fields = trace._asdict()
+    for index, target in enumerate(hits):
+        fields = found.at(index)._asdict()
         assert fields.pop("score") == scores[target]
         for name in ("target_start", "target_end"):
             fields[name] -= database.offsets[target]

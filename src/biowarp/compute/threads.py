@@ -10,6 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _TASKS_AHEAD_PER_THREAD = 8
+_TASKS_PER_THREAD = 2
 
 
 class Workers:
@@ -43,6 +44,10 @@ class Workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+    def task_size(self, total: int, least: int, most: int) -> int:
+        """Every task costs some Python, so they are as large as still keeps all threads busy."""
+        return min(max(total // (_TASKS_PER_THREAD * self.threads), least), most)
 
     def run(self, task: Callable[[Item], None], items: Iterable[Item]) -> None:
         for _ in self.map(task, items):

@@ -10,7 +10,7 @@ import numpy as np
 from biowarp.compute.arrays import Int64s
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.candidates import Candidates, frame_order, pick, target_starts
-from biowarp.homology.cpu.pairs import Aligner, Trace
+from biowarp.homology.cpu.pairs import Aligner
 from biowarp.homology.hits import Hit
 from biowarp.homology.modes import Mode
 from biowarp.homology.places import find_places
@@ -92,7 +92,7 @@ class Finisher:
                 found.append(hits)
         return found
 
-    def _align(self, job: Job, ranked: Candidates) -> tuple[Int64s, list[int], list[Alignment]]:
+    def _align(self, job: Job, ranked: Candidates) -> tuple[Int64s, Int64s, list[Alignment]]:
         """Every place in the candidates: its candidate, its score and its alignment."""
         by_view = np.argsort(ranked["view"], kind="stable")
         chosen, batch, database = pick(ranked, by_view), job.batch, self.targets.unchecked
@@ -102,69 +102,52 @@ class Finisher:
         )
         tops, lefts = batch.scored.offsets[views], pieces.offsets[:-1]
         boxes = np.stack([tops, batch.scored.offsets[views + 1], lefts, pieces.offsets[1:]], axis=1)
-        places = find_places(
+        sources, traces = find_places(
             Aligner(
                 batch.scored.residues, pieces.residues, job.scoring, letters_in(pieces.residues)
             ),
             batch.views.sequences.residues,
             boxes,
             chosen["score"],
-            chosen["cutoff"].tolist(),
+            chosen["cutoff"].astype(np.int32),
             job.most_places,
         )
-        frames = zip(
-            tops.tolist(),
-            batch.views.frames[views].tolist(),
-            batch.given.lengths[chosen["query"]].tolist(),
-            (lefts - chosen["start"]).tolist(),
-            chosen["frame"].tolist(),
-            (database.offsets[records + 1] - database.offsets[records]).tolist(),
-            strict=True,
+        figures, query_rows, target_rows = traces
+        places, records, views = pick(chosen, sources), records[sources], views[sources]
+        query_frames, target_frames = batch.views.frames[views], places["frame"]
+        figures[:, 1:3] = self.mode.queries.on_records(
+            figures[:, 1:3] - tops[sources, None],
+            query_frames,
+            batch.given.lengths[places["query"]],
         )
-        return (
-            np.repeat(by_view, [len(traces) for traces in places]),
-            [trace.score for traces in places for trace in traces],
-            [
-                self._alignment(trace, *where)
-                for traces, where in zip(places, frames, strict=True)
-                for trace in traces
-            ],
+        figures[:, 3:5] = self.mode.targets.on_records(
+            figures[:, 3:5] + (places["start"] - lefts[sources])[:, None],
+            target_frames,
+            database.offsets[records + 1] - database.offsets[records],
         )
-
-    def _alignment(
-        self,
-        trace: Trace,
-        query_origin: int,
-        query_frame: int,
-        query_length: int,
-        target_origin: int,
-        target_frame: int,
-        target_length: int,
-    ) -> Alignment:
-        """An origin is where a frame starts in the arrays that the trace refers to."""
-        query = trace.query_start - query_origin, trace.query_end - query_origin
-        target = trace.target_start - target_origin, trace.target_end - target_origin
-        query_row, target_row = trace.query_row, trace.target_row
-        if query_frame:
-            query = self.mode.queries.on_record(*query, query_frame, query_length)
-        if target_frame:
-            target = self.mode.targets.on_record(*target, target_frame, target_length)
-        if target_frame and query_frame < 0:  # BLAST shows the query as given, and turns the target
-            query_row, target_row = (row[::-1].translate(_COMPLEMENT) for row in trace[-2:])
-            query_frame, target_frame = 1, -1
-        return Alignment(
-            query_start=query[0],
-            query_end=query[1],
-            target_start=target[0],
-            target_end=target[1],
-            identities=trace.identities,
-            positives=trace.positives,
-            gap_openings=trace.gap_openings,
-            query_row=query_row,
-            target_row=target_row,
-            query_frame=query_frame,
-            target_frame=target_frame,
-        )
+        if self.mode.program == "blastn":  # BLAST shows the query as given, and turns the target
+            for at in np.flatnonzero(query_frames < 0).tolist():
+                query_rows[at] = query_rows[at][::-1].translate(_COMPLEMENT)
+                target_rows[at] = target_rows[at][::-1].translate(_COMPLEMENT)
+            query_frames, target_frames = target_frames, query_frames
+        numbers = np.column_stack([figures[:, 1:], query_frames, target_frames]).tolist()
+        alignments = [
+            Alignment(
+                query_start=row[0],
+                query_end=row[1],
+                target_start=row[2],
+                target_end=row[3],
+                identities=row[4],
+                positives=row[5],
+                gap_openings=row[6],
+                query_row=query_row,
+                target_row=target_row,
+                query_frame=row[7],
+                target_frame=row[8],
+            )
+            for row, query_row, target_row in zip(numbers, query_rows, target_rows, strict=True)
+        ]
+        return by_view[sources], figures[:, 0], alignments
 
     def _passes(self, alignment: Alignment, query_length: int, target_length: int) -> bool:
         query_span = alignment.query_end - alignment.query_start
@@ -177,6 +160,8 @@ class Finisher:
 
 
 def _covered(alignments: list[Alignment]) -> int:
+    if len(alignments) == 1:
+        return alignments[0].query_end - alignments[0].query_start
     covered = reached = 0
     for start, end in sorted([(each.query_start, each.query_end) for each in alignments]):
         covered += max(end - max(start, reached), 0)

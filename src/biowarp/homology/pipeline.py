@@ -27,8 +27,8 @@ from biowarp.homology.shards import BATCHES_IN_FLIGHT, Job
 from biowarp.homology.statistics import Statistics, statistics_for
 from biowarp.sequences.scoring import Scoring
 
-_TRACEBACK_TASK_CELLS = 50_000_000
-_TRACEBACK_TASK_HITS = 500
+_TRACEBACK_TASK_CELLS = 30_000_000, 200_000_000
+_TRACEBACK_TASK_HITS = 1000
 _SHARE_OF_MEMORY_FOR_CANDIDATES = 0.01  # of one batch; several are in flight, and are copied
 _USUAL_RELATED_TARGETS = 1000
 _FITTED_VIEWS = 600  # each has a score for every target of the sample
@@ -152,7 +152,7 @@ class Search:
                 self.placement.targets.release()
             return task, found
 
-        tasks = itertools.chain.from_iterable(itertools.starmap(self._tasks, scanned))
+        tasks = (task for job, ranked in scanned for task in self._tasks(job, ranked, workers))
         found: defaultdict[int, list[list[Hit]]] = defaultdict(list)
         ahead = 2 * workers.threads if self.settings.filters else None
         for task, targets in workers.map(trace, tasks, ahead=ahead):
@@ -182,7 +182,7 @@ class Search:
         if sum(rank_of(hits[0]) <= examined for hits in passed) > self.settings.max_hits:
             task.truncated.add(task.completed.stop)
 
-    def _tasks(self, job: Job, ranked: Candidates) -> Iterator[_Task]:
+    def _tasks(self, job: Job, ranked: Candidates, workers: Workers) -> Iterator[_Task]:
         """At least one, so that all queries come out. One that has enough targets is skipped."""
         starts, count = target_starts(ranked), len(job.batch.given)
         queries = ranked["query"][starts[:-1]]
@@ -195,11 +195,12 @@ class Search:
             starts, queries = target_starts(ranked), queries[~surplus]
         heights = job.batch.scored.lengths[ranked["view"]]
         cells = offsets_of(heights * (ranked["stop"] - ranked["start"]))[starts]
+        size = workers.task_size(int(cells[-1]), *_TRACEBACK_TASK_CELLS)
         first = completed = 0
         while completed < count:
             if self.settings.filters and completed in truncated:
                 first = int(np.searchsorted(queries, completed, side="right"))
-            sizes = spans(cells[first:], _TRACEBACK_TASK_CELLS, _TRACEBACK_TASK_HITS)
+            sizes = spans(cells[first:], size, _TRACEBACK_TASK_HITS)
             last = first + next(sizes, (0, 0))[1]
             following = int(queries[last]) if last < len(queries) else count
             candidates = ranked[starts[first] : starts[last]]

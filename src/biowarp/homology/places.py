@@ -12,46 +12,74 @@ from collections.abc import Iterator
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s
-from biowarp.homology.cpu.pairs import Aligner, Trace
+from biowarp.homology.cpu.pairs import Aligner, Trace, Traces
 
 Box = tuple[int, int, int, int]
 
 
 def find_places(
-    aligner: Aligner, queries: Bytes, boxes: Int64s, scores: Int32s, cutoffs: list[int], most: int
-) -> list[list[Trace]]:
-    """For each box, its places that reach its cutoff, best first: `most` of them, or all for 0.
+    aligner: Aligner, queries: Bytes, boxes: Int64s, scores: Int32s, cutoffs: Int32s, most: int
+) -> tuple[Int64s, Traces]:
+    """The places that reach their box's cutoff, with the box of each: `most` a box, or all for 0.
 
-    `scores` are the boxes' best. All boxes advance together, so that kernels are called seldom.
+    `scores` are the boxes' best. A box's places come in order, but not side by side.
     """
-    best = aligner.traces(queries, boxes, scores)
+    sources, best = np.arange(len(boxes)), aligner.traces(queries, boxes, scores)
     if most == 1:
-        return [[trace] for trace in best]
-    highest = max(int(aligner.scoring.matrix.max()), 1)
-    opening_is_free = aligner.scoring.gap_open == 0
-    searches = [_Greedy(cutoff, -(-cutoff // highest), opening_is_free) for cutoff in cutoffs]
-    for search, box, trace in zip(searches, boxes.tolist(), best, strict=True):
-        search.add(tuple(box), trace)
-    active = searches
-    while active:
-        wanted = [(box, search) for search in active for box in search.advance(most)]
-        wanted.sort(key=lambda each: each[0])
+        return sources, best
+    # Few boxes have a second place, and only those are worth a Python object.
+    around = np.concatenate(_around(boxes, best.figures[:, 1:5]))
+    crowded = _scores_of(aligner, around, np.tile(cutoffs, 4)).reshape(4, -1).any(axis=0)
+    searches = [
+        _Greedy(source, int(cutoffs[source]), aligner.scoring.gap_open == 0)
+        for source in np.flatnonzero(crowded).tolist()
+    ]
+    for search in searches:
+        search.add(tuple(boxes[search.source].tolist()), best.at(search.source))
+    _complete(searches, aligner, queries, most)
+    further = [(search.source, place) for search in searches for place in search.places[1:]]
+    more_sources = np.array([source for source, _ in further], np.int64)
+    return np.append(sources, more_sources), best.followed_by([place for _, place in further])
+
+
+def _around(boxes: Int64s, places: Int64s) -> list[Int64s]:
+    """The parts of each box that lie before and after its place, in the target and the query."""
+    parts = [boxes.copy() for _ in range(4)]
+    for part, side in zip(parts, (3, 2, 1, 0), strict=True):
+        part[..., side] = places[..., side ^ 1]
+    return parts
+
+
+def _scores_of(aligner: Aligner, boxes: Int64s, cutoffs: Int32s) -> Int32s:
+    """0 where a box stays below its cutoff."""
+    shorter_sides = np.minimum(boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 2])
+    roomy = np.flatnonzero(shorter_sides * aligner.scoring.matrix.max() >= cutoffs)
+    roomy = roomy[np.lexsort((boxes[roomy, 1], boxes[roomy, 0]))]
+    scores = np.zeros(len(boxes), np.int32)
+    scores[roomy] = aligner.scores(boxes[roomy])
+    scores[scores < cutoffs] = 0
+    return scores
+
+
+def _complete(searches: list["_Greedy"], aligner: Aligner, queries: Bytes, most: int) -> None:
+    """All advance together, so that kernels are called seldom."""
+    while searches:
+        wanted = [(box, search) for search in searches for box in search.advance(most)]
         boxes = np.array([box for box, _ in wanted], np.int64).reshape(-1, 4)
-        scores = aligner.scores(boxes)
-        passing = scores >= np.array([search.cutoff for _, search in wanted], np.int32)
-        traces = aligner.traces(queries, boxes[passing], scores[passing])
-        for (box, search), trace in zip(itertools.compress(wanted, passing), traces, strict=True):
-            search.add(box, trace)
-        active = [search for search in active if search.waiting]
-    return [search.places for search in searches]
+        scores = _scores_of(aligner, boxes, np.array([each.cutoff for _, each in wanted], np.int32))
+        if (passing := scores > 0).any():
+            traces = aligner.traces(queries, boxes[passing], scores[passing])
+            for index, (box, search) in enumerate(itertools.compress(wanted, passing)):
+                search.add(box, traces.at(index))
+        searches = [search for search in searches if search.waiting]
 
 
 class _Greedy:
-    def __init__(self, cutoff: int, smallest_side: int, opening_is_free: bool) -> None:
-        self.cutoff = cutoff
+    def __init__(self, source: int, cutoff: int, opening_is_free: bool) -> None:
+        self.source, self.cutoff = source, cutoff
         self.places: list[Trace] = []
         self.waiting: list[tuple[int, int, int, _Path, Box]] = []
-        self._smallest_side, self._opening_is_free = smallest_side, opening_is_free
+        self._opening_is_free = opening_is_free
         self._seen: set[Box] = set()
 
     def add(self, box: Box, best: Trace) -> None:
@@ -67,18 +95,9 @@ class _Greedy:
         if len(self.places) == most:
             self.waiting.clear()
             return
-        top, bottom, left, right = box
-        for part in (
-            (top, bottom, left, taken.target_start),
-            (top, bottom, taken.target_end, right),
-            (top, taken.query_start, left, right),
-            (taken.query_end, bottom, left, right),
-        ):
-            if (
-                min(part[1] - part[0], part[3] - part[2]) >= self._smallest_side
-                and part not in self._seen
-                and not any(_holds(other[-1], part) for other in self.waiting)
-            ):
+        for sides in _around(np.array(box), np.array(taken[1:5])):
+            part: Box = tuple(sides.tolist())
+            if part not in self._seen and not any(_holds(each[-1], part) for each in self.waiting):
                 self._seen.add(part)
                 yield part
 

@@ -55,7 +55,7 @@ class Reading:
         return len(self.frames) // self.step
 
     def frame_lengths(self, record_lengths: Int64s, frames: Int8s) -> Int64s:
-        lengths: Int64s = (record_lengths - np.maximum(np.abs(frames) - 1, 0)) // self.step
+        lengths: Int64s = (record_lengths - _skipped(frames)) // self.step
         return lengths
 
     def all_frames(
@@ -80,7 +80,7 @@ class Reading:
         offsets = offsets_of(pieces.stops - pieces.starts)
         letters = np.empty(offsets[-1], np.uint8)
         backward = pieces.frames < 0
-        skipped = np.maximum(np.abs(pieces.frames) - 1, 0) + pieces.starts * self.step
+        skipped = _skipped(pieces.frames) + pieces.starts * self.step
         origins = np.where(
             backward,
             sequences.offsets[pieces.records + 1] - 1 - skipped,
@@ -105,11 +105,11 @@ class Reading:
             read_some((0, len(origins)))
         return SequenceSet(letters, offsets, np.empty(0, np.uint8), np.zeros_like(offsets))
 
-    def on_record(self, start: int, stop: int, frame: int, record_length: int) -> tuple[int, int]:
-        """Where a part of a frame lies on the record as it was given."""
-        skipped = max(abs(frame) - 1, 0)
-        start, stop = skipped + start * self.step, skipped + stop * self.step
-        return (start, stop) if frame >= 0 else (record_length - stop, record_length - start)
+    def on_records(self, parts: Int64s, frames: Int8s, record_lengths: Int64s) -> Int64s:
+        """Where parts of frames, each a start and a stop, lie on the records as they were given."""
+        on_strand = _skipped(frames)[:, None] + parts * self.step
+        turned = record_lengths[:, None] - on_strand[:, ::-1]
+        return np.where(frames[:, None] < 0, turned, on_strand)
 
 
 PROTEIN = Reading((0,))
@@ -126,6 +126,12 @@ def letters_in(residues: Bytes) -> Bytes:
     seen = np.zeros(alphabet.SIZE, np.uint8)
     _note_letters(residues, seen)
     return np.flatnonzero(seen).astype(np.uint8)
+
+
+def _skipped(frames: Int8s) -> Int8s:
+    """The letters of a strand before its frame starts."""
+    skipped: Int8s = np.maximum(np.abs(frames) - 1, 0)
+    return skipped
 
 
 @functools.cache

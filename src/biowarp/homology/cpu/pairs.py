@@ -40,6 +40,25 @@ class Trace(NamedTuple):
     target_row: str
 
 
+class Traces(NamedTuple):
+    """Many of them, field by field."""
+
+    figures: Int64s  # a row for each, with the numbers of a Trace
+    query_rows: list[str]
+    target_rows: list[str]
+
+    def at(self, index: int) -> Trace:
+        rows = self.query_rows[index], self.target_rows[index]
+        return Trace._make((*self.figures[index].tolist(), *rows))
+
+    def followed_by(self, more: list[Trace]) -> "Traces":
+        return Traces(
+            np.vstack([self.figures, *(trace[:-2] for trace in more)]),
+            self.query_rows + [trace.query_row for trace in more],
+            self.target_rows + [trace.target_row for trace in more],
+        )
+
+
 class Aligner:
     """Works on boxes, as striped_kernels.py defines them. Neighbours should share their rows."""
 
@@ -56,10 +75,8 @@ class Aligner:
         scores[overflowed] = self._scores_in(np.int32, boxes[overflowed])
         return scores
 
-    def traces(self, unmasked_queries: Bytes, boxes: Int64s, scores: Int32s) -> list[Trace]:
-        """`scores` are the boxes' exact scores, and positive."""
-        if not len(boxes):
-            return []
+    def traces(self, unmasked_queries: Bytes, boxes: Int64s, scores: Int32s) -> Traces:
+        """`scores` are the exact scores of one or more boxes, and positive."""
         heights, widths = boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 2]
         lane_type: LaneType = np.int16 if scores.max() < NARROW_LIMIT else np.int32
         striping, state_size = self.striping(lane_type, int(heights.max()))
@@ -89,12 +106,12 @@ class Aligner:
         query_rows, target_rows = (
             row[: starts[-1]].tobytes().translate(_ROW_TEXT).decode() for row in rows
         )
-        return [
-            Trace._make((score, *summary, query_rows[start:end], target_rows[start:end]))
-            for score, summary, (start, end) in zip(
-                scores.tolist(), summaries[:, :-1].tolist(), itertools.pairwise(starts), strict=True
-            )
-        ]
+        parts = list(itertools.starmap(slice, itertools.pairwise(starts)))
+        return Traces(
+            np.column_stack([scores, summaries[:, :-1]]),
+            [query_rows[part] for part in parts],
+            [target_rows[part] for part in parts],
+        )
 
     def striping(self, lane_type: LaneType, most_rows: int) -> tuple[Striping, int]:
         """Also the size of a column's state."""

@@ -12,7 +12,7 @@ from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK, Marks
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
-_TASK_CELLS = 30_000_000
+_TASK_CELLS = 20_000_000, 500_000_000
 _COLUMNS_AROUND_A_RUN = 256
 
 
@@ -58,8 +58,8 @@ def settle(
             scores[part],
         )
 
-    cells = heights * (runs[:, 3] - runs[:, 2] + _COLUMNS_AROUND_A_RUN)
-    workers.run(settle_some, spans(offsets_of(cells), _TASK_CELLS))
+    cells = offsets_of(heights * (runs[:, 3] - runs[:, 2] + _COLUMNS_AROUND_A_RUN))
+    workers.run(settle_some, spans(cells, workers.task_size(int(cells[-1]), *_TASK_CELLS)))
     kept = np.flatnonzero(scores >= run_cutoffs)
     kept = kept[np.lexsort((runs[kept, 2], owners[kept]))]
     firsts, stops = _join(owners[kept], runs[kept, 2], runs[kept, 3], len(targets.residues))

@@ -24,17 +24,20 @@ _FIRST_REACH = 64
 
 @helper
 def _run_while_alive(
-    profile: Integers, costs: tuple[int, int, int], columns: Bytes, state: Integers
-) -> tuple[int, int]:
-    """How many columns it takes to fall to the offset, or -1; and the best score above it."""
-    best = OFFSET
+    profile: Integers, costs: tuple[int, int, int], columns: Bytes, cutoff: int, state: Integers
+) -> tuple[bool, int, int]:
+    """Whether the raised paths fall within these columns; their best score; and its last column.
+
+    That is the last column, or a few more, in which one of them has the cutoff or more; else 0.
+    """
+    best = end = 0
     for start in range(0, len(columns), _STEP):
         step = columns[start : start + _STEP]
-        reached = advance(profile, step, costs[0], costs[1], costs[2], state, 0, 0)
-        if reached <= OFFSET:
-            return start, best - OFFSET
-        best = max(best, reached)
-    return -1, best - OFFSET
+        reached = advance(profile, step, costs[0], costs[1], costs[2], state, 0, 0) - OFFSET
+        if reached <= 0:
+            return True, best, end
+        best, end = max(best, reached), start + len(step) if reached >= cutoff else end
+    return False, best, end
 
 
 @kernel
@@ -47,7 +50,7 @@ def settle_runs(
     state: Integers,
     scores: Int32s,
 ) -> None:
-    """Widen each run to hold all alignments whose heads touch it, and write the best one's score.
+    """Fit each run to hold all alignments whose heads touch it, and write the best one's score.
 
     A run is a box, followed by the start and the stop of its target. They are sorted by rows and
     then by columns. One that an earlier run takes in scores 0. No score may saturate a lane.
@@ -66,10 +69,10 @@ def settle_runs(
         while marked - reach > first:
             for at in range(size):
                 state[at] = OFFSET + cutoff
-            if _run_while_alive(profile, costs, tape[marked - reach : marked], state)[0] >= 0:
+            if _run_while_alive(profile, costs, tape[marked - reach : marked], cutoff, state)[0]:
                 break
-            reach *= 2
-        start = column = max(marked - reach, first)
+            reach += reach // (2 * _STEP) * _STEP
+        start = end = column = max(marked - reach, first)
 
         for at in range(size):
             state[at] = 0
@@ -87,10 +90,13 @@ def settle_runs(
             step = tape[column : min(column + _STEP, last)]
             reached = advance(profile, step, first_gap, next_gap, limit, state, 0, 0)
             best, column = max(best, reached), column + len(step)
+            end = column if reached >= cutoff else end
 
         for at in range(size):
             state[at] += OFFSET
-        alive, later_best = _run_while_alive(profile, costs, tape[column:last], state)
-        runs[run, 2], runs[run, 3] = start, column + alive if alive >= 0 else last
+        _, later_best, later_end = _run_while_alive(
+            profile, costs, tape[column:last], cutoff, state
+        )
+        runs[run, 2], runs[run, 3] = start, column + later_end if later_end else end
         scores[run] = max(best, later_best)
         run = following
