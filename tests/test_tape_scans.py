@@ -14,6 +14,7 @@ from biowarp.homology.cuda import tape_plan
 from biowarp.homology.cuda.layout import CHUNK
 from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK
 from biowarp.homology.tape_bound import TapeBound
+from biowarp.homology.tape_suspects import Suspects, confirmed
 from biowarp.sequences.alphabet import LETTERS, SIZE, STANDARD_AMINO_ACIDS, UNKNOWN, decode, encode
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sources import read_sequences
@@ -162,7 +163,7 @@ def blank(length):
 @pytest.mark.parametrize("length", [1, 2, 15, 16])
 def test_a_bare_head_is_marked_in_every_row_and_column(device, scheme, length):
     scoring, word = ALL_SCHEMES[scheme], word_for(scheme, length)
-    queries = [np.concatenate([filler(row), word, filler(row % 3)]) for row in range(70)]
+    queries = [np.concatenate([filler(row), word, filler(35 * (row < 35))]) for row in range(70)]
     tape = np.tile(np.concatenate([blank(193 - length), word]), 64)[193 - length :]
     cutoff = own_score(word, scoring)
     assert len(head_ends(queries[0], tape, scoring, cutoff)) >= 64
@@ -224,10 +225,39 @@ def test_chance_is_seldom_marked(device, scheme, cutoff):
     scoring, random = ALL_SCHEMES[scheme], np.random.default_rng(4)
     query, tape = (random.choice(letters_of(scheme), length) for length in (500, 200_000))
     due = len(np.unique(head_ends(query, tape, scoring, cutoff) // SEGMENT))
-    lax, *strict = marks_of(device, [query] * 3, tape, scoring, [cutoff, 2 * cutoff, 2048])
+    [lax] = check_contract(device, [query], tape, scoring, cutoff)
+    strict = marks_of(device, [query] * 2, tape, scoring, [2 * cutoff, 2048])
     assert due >= 3
-    assert len(lax) <= 6 * due
+    assert len(lax) <= (1.5 if scheme in DNA_SCHEMES else 6) * due
     assert [len(marks) for marks in strict] == [0, 0]
+
+
+def test_suspects_that_do_not_fit_their_list_are_marked(device, monkeypatch):
+    monkeypatch.setattr("biowarp.homology.cpu.tape._TASK_SUSPECTS", 30)
+    if device != "cpu":
+        monkeypatch.setattr("biowarp.homology.cuda.tape._MOST_SUSPECTS", 30)
+    random = np.random.default_rng(8)
+    query, tape = random.choice(BASES, 300), random.choice(BASES, 50_000)
+    [marks] = check_contract(device, [query], tape, DNA_SCHEMES["2-3"], 19)
+    assert len(marks) > 60
+
+
+@pytest.mark.parametrize("scheme", ["2-3", "2-4-linear", "5-4", "default"])
+def test_a_suspect_is_confirmed_if_a_head_ends_there_and_only_if_an_alignment_does(scheme):
+    scoring, random = ALL_SCHEMES[scheme], np.random.default_rng(9)
+    for _ in range(150):
+        query = random.choice(letters_of(scheme), 70)
+        tape = diverged(random, query, letters_of(scheme), 0.25)
+        scores = reference.best_scores(query, tape, scoring)[1:, 1:]
+        row, column = np.array(np.unravel_index(scores.argmax(), scores.shape))[:, None]
+        batch = read_sequences([decode(query)])
+        for rows_after, columns_after in [(0, 0), (4, 0), (0, SEGMENT_SLACK), (4, SEGMENT_SLACK)]:
+            block = Suspects(np.int64([0]), row + rows_after, column + columns_after, 5)
+            counts = [
+                len(confirmed(block, batch, tape, scoring, np.int32([cutoff])).segments)
+                for cutoff in (scores.max(), scores.max() + 1)
+            ]
+            assert counts == [1, 0]
 
 
 @pytest.mark.parametrize("gpu_bytes", [None, 16 << 20])

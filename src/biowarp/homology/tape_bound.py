@@ -1,20 +1,22 @@
 """The bound that every device's tape scan computes; docs/architecture.md derives it.
 
-It is the bounding scan's recurrence, with the floor at zero applied where row and column are both
-odd, and the peak compared with a threshold where both are even. So a scan must cover one row more
-than its query has, and one column more than the tape.
+It is the bounding scan's recurrence, with the floor at zero applied in one of each two rows and
+columns, and the peak watched in one of each two. So a scan must cover one row more than its query
+has, and one column more than the tape. A peak that reaches its threshold is a suspect, for
+tape_suspects.py to check, or a mark at once if it is well above.
 
 A scan may start anywhere, if it takes a head to be under way in every cell at which it enters.
 That makes its first cells too high, so it starts early, and leaves them to its neighbour to watch.
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Floats, Int32s
-from biowarp.homology.scanning import SEGMENT
+from biowarp.homology.scanning import SEGMENT, Marks
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 
@@ -24,6 +26,7 @@ _LARGEST_PENALTY = 24
 _LARGEST_OPEN = 40
 _LARGEST_EXTEND = 8
 
+_DOUBTED_SLACKS = 8
 _COMPOSITION_SAMPLE = 1 << 16
 _PAIR_NATS, _GAP_NATS = 48, 16  # measured: with these, the usual schemes seldom mark a seam
 _LONGEST_LEAD_IN = 2048
@@ -35,8 +38,9 @@ _BATCH_QUERIES = 4096
 class Levels(NamedTuple):
     """Scores for each query."""
 
+    cutoffs: Int32s  # as far as the arithmetic allows
     entries: Int32s  # no head under way is higher, nor is the floor
-    thresholds: Int32s  # a watched peak that reaches this is marked
+    thresholds: Int32s  # a watched peak that reaches this is a suspect
 
 
 class TapeBound:
@@ -53,6 +57,10 @@ class TapeBound:
         # What a head can lose to the floor's sparse cells, and again to the watched ones.
         self.slack = min(self.reward, 2 * self.gap_extend)
         self.lowest_peak = self.slack + self.gap_open
+        # This far above its threshold, a peak is marked unchecked. Where scores fade slowly along
+        # gaps, as those of proteins do, a check would cost more than a false mark.
+        checks = self.scale == 1 and self.reward <= 2 * self.gap_extend
+        self.doubt = _DOUBTED_SLACKS * self.slack if checks else 0
 
     def levels(self, cutoffs: Int32s, ceiling: int) -> Levels:
         """A cutoff above `ceiling` is lowered, which only shortens its heads."""
@@ -60,7 +68,7 @@ class TapeBound:
         # A lone pair may reach so low a cutoff unseen. No peak is below -gap_extend.
         thresholds = np.where(reached > self.slack, reached - self.slack, -self.gap_extend)
         entries = np.maximum(reached - 1, self.lowest_peak)
-        return Levels(entries.astype(np.int32), thresholds.astype(np.int32))
+        return Levels(*(each.astype(np.int32) for each in (reached, entries, thresholds)))
 
     def lead_in(self, query_letters: Floats, tape_letters: Floats) -> int:
         """After how many cells chance has let a scan's entry level fade. Any number is correct.
@@ -88,6 +96,11 @@ def composition(residues: Bytes) -> Floats:
     """The share of each letter, from a sample that favours no place in a codon."""
     sample = residues[:: len(residues) // _COMPOSITION_SAMPLE // 3 * 3 + 1]
     return np.bincount(sample, minlength=alphabet.SIZE) / len(sample)
+
+
+def joined(parts: Iterable[Marks]) -> Marks:
+    """There is at least one."""
+    return Marks(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def segment_count(residues: int) -> int:

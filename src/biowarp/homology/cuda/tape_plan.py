@@ -19,7 +19,7 @@ EDGE_BYTES = 64
 _CHAIN_TILES = 4  # longer chains are filled better, but leave each block shorter stretches
 _MOST_GROUPS_WITH_BORDERS = 4  # in a warp
 _SHORTEST_STRETCH = 128  # in chunks: work is not spread more thinly than this
-_LONGEST_STRETCH = 4096  # with a border; a longer one would gain a percent for twice the memory
+_LONGEST_STRETCH = 8192  # with a border; a longer one would gain under a percent
 _LAUNCH_STEPS = 200_000  # half a second or so
 
 
@@ -62,11 +62,20 @@ def pack_chains(
     return strips, chains
 
 
+def rows_above(strips: NDArray[Any]) -> Int64s:
+    """For each strip, how many rows of its query come before it."""
+    lanes = np.arange(len(strips))[:, None]
+    first_lanes = np.maximum.accumulate(np.where(strips["continues"], 0, lanes))
+    rows: Int64s = (lanes - first_lanes) * strips["rows"].shape[-1]
+    return rows
+
+
 def _chain_contents(sizes: Int64s) -> list[list[list[int]]]:
     """The queries in each half of each chain. A half takes the longest that fit, one by one."""
     waiting: list[int] = np.argsort(sizes, kind="stable").tolist()
     waiting_sizes: list[int] = sizes[waiting].tolist()
-    contents, left = [], sum(waiting_sizes)
+    contents: list[list[list[int]]] = []
+    left = sum(waiting_sizes)
 
     def fill(room: int) -> list[int]:
         half = []

@@ -4,7 +4,8 @@
 // through a chain of tiles, with a border of its own in between. No query goes on past a chain.
 //
 // A cell is stored as score + (row + column + 2) x extend, with the row counted within the lane and
-// the column within the chunk. Numbers past the exact range round, but stay past it.
+// the column within the chunk. Numbers past the exact range round, but stay past it. The floor
+// applies in odd rows and columns, and the peak is watched in even ones.
 //
 // Compiled with GENERATION, ROWS and THREADS defined, and TWINS as 0.
 #include "layout.cuh"
@@ -17,7 +18,7 @@ constexpr unsigned SEPARATORS = SEPARATOR * 0x01010101u;
 constexpr unsigned NEVER_PASSED = 0x7bff;  // the largest half float
 
 struct Frame {
-  int open, extend, slack;
+  int open, extend, slack, doubt;
   Pair zeros[STEEPEST + 1];   // k x extend, twice
   Pair floors[STEEPEST + 1];  // the lowest peak at that slant
 };
@@ -41,19 +42,31 @@ struct Tape {
   }
 };
 
-// A bit for each query and segment.
-struct Marks {
-  unsigned* words;
+struct Findings {
+  const Strip* strips;
+  unsigned* marks;  // a bit for each query and segment
   int words_per_query;
+  int* suspects;  // their count, then the strip and the chunk of each
+  int capacity;
 
-  __device__ void set(int query, int chunk) const {
+  // For a peak that is `excess` above calm. Whether it made a mark.
+  __device__ bool report(const Strip& strip, int chunk, int excess, int doubt) const {
+    if (excess == 0) return false;
+    // Looking first keeps the count from overflowing.
+    if (excess <= doubt && __ldcg(suspects) < capacity) {
+      if (const int slot = atomicAdd(suspects, 1); slot < capacity) {
+        suspects[2 * slot + 1] = &strip - strips, suspects[2 * slot + 2] = chunk;
+        return false;
+      }
+    }
     const int segment = chunk / SEGMENT_CHUNKS;
-    atomicOr(words + (long long)query * words_per_query + segment / 32, 1u << segment % 32);
+    atomicOr(marks + (long long)strip.query * words_per_query + segment / 32, 1u << segment % 32);
+    return true;
   }
 };
 
 // A strip's `lowest` is its threshold + extend, so that it is not negative. These are its entry
-// level, and the most that `best` may be without a mark.
+// level, and the most that `best` may be without a report.
 __device__ unsigned entry_of(const Strip& strip, const Frame& frame) {
   const int below_cutoff = strip.lowest == UNUSED ? 0 : strip.lowest - frame.extend + frame.slack - 1;
   return max(below_cutoff, frame.slack + frame.open);
@@ -67,9 +80,9 @@ __device__ unsigned calm_of(const Strip& strip, const Frame& frame) {
 // One lane's part in taking one stretch through one tile. It starts `early` chunks before `first`,
 // and watches `watched` chunks from there. `border` is indexed by the step in which it is written.
 __device__ __forceinline__ void scan_stretch(const uint4* lane_profile, const Strip* halves,
-                                             const Frame& frame, Tape tape, Marks marks, int first,
-                                             int early, int watched, int steps, Edge* border,
-                                             bool reads_border, bool writes_border) {
+                                             const Frame& frame, Tape tape, Findings findings,
+                                             int first, int early, int watched, int steps,
+                                             Edge* border, bool reads_border, bool writes_border) {
   const Strip &low = halves[0], &high = halves[1];
   const Pair inherits = (low.continues ? LOW_ONE : 0) | (high.continues ? HIGH_ONE : 0);
   const Pair entry = entry_of(low, frame) | entry_of(high, frame) << 16;
@@ -132,10 +145,10 @@ __device__ __forceinline__ void scan_stretch(const uint4* lane_profile, const St
     corner = subtract(corner, frame.zeros[CHUNK]);
 
     if (best != calm && unsigned(chunk - first) < unsigned(watched)) {
-      const Pair marked = ((best ^ calm) & 0xffff ? 0xffffu : 0) | ((best ^ calm) >> 16 ? 0xffff0000u : 0);
-      if (marked & 1) marks.set(low.query, chunk);
-      if (marked >> 31) marks.set(high.query, chunk);
-      // The mark covers every head under way. Starting afresh spares the marks in a hit's shadow.
+      Pair marked = 0;
+      if (findings.report(low, chunk, (best - calm) & 0xffff, frame.doubt)) marked |= 0xffffu;
+      if (findings.report(high, chunk, (best - calm) >> 16, frame.doubt)) marked |= 0xffff0000u;
+      // A mark covers every head under way. Starting afresh spares the marks in a hit's shadow.
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
         h[row] = (h[row] & ~marked) | (frame.zeros[row + 1] & marked);
@@ -148,15 +161,16 @@ __device__ __forceinline__ void scan_stretch(const uint4* lane_profile, const St
 
 // Block b has the tasks from task_starts[b] up to task_starts[b + 1], and border_edges of `borders`.
 // matrix: half floats [query letter][target letter], with the frame's diagonal step added.
-// marks: zeroed.
+// marks, suspects: zeroed.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
 tape_scan(const Task* __restrict__ tasks, const int* __restrict__ task_starts,
           const Strip* __restrict__ strips, const unsigned short* __restrict__ matrix,
           const __grid_constant__ Frame frame, const uint2* chunks, int whole_chunks,
-          const uint2* __restrict__ rest, Edge* borders, int border_edges, unsigned* mark_words,
-          int words_per_query) {
+          const uint2* __restrict__ rest, Edge* borders, int border_edges, unsigned* marks,
+          int words_per_query, int* suspects, int capacity) {
   extern __shared__ uint4 profile[];
   const Tape tape = {chunks, whole_chunks, *rest};
+  const Findings findings = {strips, marks, words_per_query, suspects, capacity};
   const int lane = threadIdx.x % WARP;
   for (int index = task_starts[blockIdx.x]; index < task_starts[blockIdx.x + 1]; index++) {
     const Task task = tasks[index];
@@ -176,8 +190,8 @@ tape_scan(const Task* __restrict__ tasks, const int* __restrict__ task_starts,
         const Strip* own = strips + (task.first_lane + tile * task.width) * HALVES;
         __syncthreads();
         fill_profile(profile, own, task.width, matrix);
-        scan_stretch(profile + lane, own + place * HALVES, frame, tape, {mark_words, words_per_query},
-                     first, task.lead_in + place, watched, steps, border + (leads ? task.width - 1 : 0),
+        scan_stretch(profile + lane, own + place * HALVES, frame, tape, findings, first,
+                     task.lead_in + place, watched, steps, border + (leads ? task.width - 1 : 0),
                      leads && tile > 0, trails && tile < task.tiles - 1);
       }
     }

@@ -103,7 +103,7 @@ class TapeScheme:
         ramp = np.arange(rows + CHUNK + 1) * bound.gap_extend
         self.ceiling = _EXACT_BELOW - 1 - bound.lowest_peak - int(ramp[-1])
         self.matrix = _half_floats(bound.matrix + 2 * bound.gap_extend)
-        numbers = [bound.gap_open, bound.gap_extend, bound.slack]
+        numbers = [bound.gap_open, bound.gap_extend, bound.slack, bound.doubt]
         levels = np.concatenate([numbers, ramp * 0x10001, (bound.lowest_peak + ramp) * 0x10001])
         self.frame: NDArray[Any] = np.array([(levels,)], np.dtype([("frame", "u4", len(levels))]))
 
