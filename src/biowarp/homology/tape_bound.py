@@ -28,7 +28,7 @@ _LARGEST_EXTEND = 8
 
 _DOUBTED_SLACKS = 8
 _COMPOSITION_SAMPLE = 1 << 16
-_PAIR_NATS, _GAP_NATS = 48, 16  # measured: with these, the usual schemes seldom mark a seam
+_PAIR_NATS, _GAP_NATS = 48, 32  # measured: with these, the usual schemes seldom mark a seam
 _LONGEST_LEAD_IN = 2048
 _SPARE_LEAD_IN_SHARE = 0.01
 _BATCH_SEGMENTS = 1 << 26  # bounds the memory of a batch that marks everything
