@@ -45,6 +45,11 @@ def device(request, monkeypatch):
     return _device(request.param, monkeypatch)
 
 
+@pytest.fixture(params=["cpu", "cuda", "cuda-ampere", "cuda-turing"])
+def cpu_or_cuda(request, monkeypatch):
+    return _device(request.param, monkeypatch)
+
+
 @pytest.fixture(params=["cuda", "cuda-ampere", "cuda-turing"])
 def gpu(request, monkeypatch):
     return _device(request.param, monkeypatch)

@@ -27,9 +27,12 @@ def test_each_set_equals_the_reference_and_writes_the_same_bytes(chosen):
     assert f"on cpu ({chosen.name}," in held.stderr
     assert held.stdout == search(*options).stdout
     if chosen is not instruction_sets.current():  # which this very run tests
-        files = [TESTS / "test_scores.py", TESTS / "test_alignments.py"]
+        files = [
+            TESTS / f"test_{name}.py"
+            for name in ("scores", "alignments", "tape_scans", "dna_search", "align")
+        ]
         done = subprocess.run(
-            [sys.executable, "-m", "pytest", "-qx", "-k", "not cuda", *files],
+            [sys.executable, "-m", "pytest", "-qx", "-k", "not cuda and not opencl", *files],
             env=environment | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             capture_output=True,
             text=True,

@@ -132,9 +132,9 @@ def test_any_number_of_targets(device, count):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("batch", [1, 100])
-def test_a_bound_is_never_below_the_score(device, scheme, batch):
+def test_a_bound_is_never_below_the_score(cpu_or_cuda, scheme, batch):
     queries, targets = sequences()
-    placement = Placement(targets, device, threads=1)
+    placement = Placement(targets, cpu_or_cuda, threads=1)
     for start in range(0, len(queries), batch):
         found = bounds(placement, queries[start : start + batch], SCHEMES[scheme])
         if found is None:
@@ -144,12 +144,12 @@ def test_a_bound_is_never_below_the_score(device, scheme, batch):
         assert (numbers >= np.minimum(expected(scheme)[start : start + batch], ceiling)).all()
 
 
-def test_a_bound_holds_at_every_offset_of_a_perfect_match(device):
+def test_a_bound_holds_at_every_offset_of_a_perfect_match(cpu_or_cuda):
     """The bound is tightest for a match without gaps, at some place in each tile and band."""
     word = "WCHYMFWPWDKCHEYW"
     queries = ["X" * before + word + "X" * (before % 3) for before in range(70)]
     targets = ["X" * before + word[:length] for before in range(17) for length in range(4, 17)]
-    numbers, ceiling = bounds(Placement(targets, device, threads=1), queries, load_scoring())
+    numbers, ceiling = bounds(Placement(targets, cpu_or_cuda, threads=1), queries, load_scoring())
     excess = (numbers - reference.score_matrix(queries, targets, load_scoring()))[numbers < ceiling]
     assert excess.min() == 0
     assert excess.max() <= 24

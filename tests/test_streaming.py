@@ -29,16 +29,21 @@ OPTIONS = [
 ]
 
 
+class Smaller:
+    def __init__(self, backend, capacity):
+        self.describe, self.load, self.load_tape = backend.describe, backend.load, backend.load_tape
+        self.capacity = capacity or backend.capacity
+
+
 @pytest.fixture
 def devices_of(monkeypatch):
     """Makes a device into several, or one of a small capacity."""
 
     def install(count, capacity=None):
         def open_backends(request, resources):
-            opened = [backends.open_backends(request, resources)[0] for _ in range(count)]
-            for each in opened:
-                each.capacity = capacity or each.capacity
-            return opened
+            return [
+                Smaller(*backends.open_backends(request, resources), capacity) for _ in range(count)
+            ]
 
         monkeypatch.setattr(placement, "open_backends", open_backends)
 

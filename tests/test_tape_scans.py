@@ -8,8 +8,9 @@ import pytest
 import reference
 from test_scores import SCHEMES
 
+from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.homology.cpu.tape import CpuTapeScanner
+from biowarp.homology.backends import open_backends
 from biowarp.homology.cuda import tape_plan
 from biowarp.homology.cuda.layout import CHUNK
 from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK
@@ -73,14 +74,8 @@ def head_ends(query, tape, scoring, cutoff, marked_segments=()):
 
 
 def scanner_for(device, tape, workers, gpu_bytes=None):
-    if device == "cpu":
-        return CpuTapeScanner(tape, workers)
-    from biowarp.compute.cuda import open_gpu
-    from biowarp.homology.cuda.tape import CudaTapeScanner
-    from biowarp.homology.cuda.workspace import Workspace
-
-    workspace = Workspace(open_gpu(0), gpu_bytes)
-    return CudaTapeScanner(tape, workspace.gpu, workspace, workers)
+    [backend] = open_backends(device, Resources(device, 2, max_gpu_memory=gpu_bytes))
+    return backend.load_tape(tape, workers)
 
 
 def marks_of(device, queries, tape, scoring, cutoffs, **options):
@@ -232,13 +227,13 @@ def test_chance_is_seldom_marked(device, scheme, cutoff):
     assert [len(marks) for marks in strict] == [0, 0]
 
 
-def test_suspects_that_do_not_fit_their_list_are_marked(device, monkeypatch):
+def test_suspects_that_do_not_fit_their_list_are_marked(cpu_or_cuda, monkeypatch):
     monkeypatch.setattr("biowarp.homology.cpu.tape._TASK_SUSPECTS", 30)
-    if device != "cpu":
+    if cpu_or_cuda != "cpu":
         monkeypatch.setattr("biowarp.homology.cuda.tape._MOST_SUSPECTS", 30)
     random = np.random.default_rng(8)
     query, tape = random.choice(BASES, 300), random.choice(BASES, 50_000)
-    [marks] = check_contract(device, [query], tape, DNA_SCHEMES["2-3"], 19)
+    [marks] = check_contract(cpu_or_cuda, [query], tape, DNA_SCHEMES["2-3"], 19)
     assert len(marks) > 60
 
 
@@ -261,13 +256,13 @@ def test_a_suspect_is_confirmed_if_a_head_ends_there_and_only_if_an_alignment_do
 
 
 @pytest.mark.parametrize("gpu_bytes", [None, 16 << 20])
-def test_a_query_of_a_million_letters(device, gpu_bytes):
+def test_a_query_of_a_million_letters(cpu_or_cuda, gpu_bytes):
     random = np.random.default_rng(5)
     query, tape = random.choice(BASES, 1_000_000), random.choice(BASES, 10_001)
     rows = {3: 0, 40: 16_370, 80: 524_270, 150: 999_970}
     for segment, row in rows.items():
         tape[segment * SEGMENT + 10 :][:30] = query[row : row + 30]
-    [marks] = marks_of(device, [query], tape, DNA_SCHEMES["2-3"], 60, gpu_bytes=gpu_bytes)
+    [marks] = marks_of(cpu_or_cuda, [query], tape, DNA_SCHEMES["2-3"], 60, gpu_bytes=gpu_bytes)
     assert marks.tolist() == list(rows)
 
 
