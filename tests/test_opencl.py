@@ -290,7 +290,8 @@ def test_heads_cross_seams_through_gaps_longer_than_any_lead(pretend, workers, e
     pretend(**abilities)
     scoring = Scoring("steep", np.where(np.eye(alphabet.SIZE), 200, -5000), 10, extend)
     left, right, gap = "ABCDEFGHIJKLMNOPQRST", "TSRQPONMLKJIHGFEDCBA", 2000
-    tape = "".join("X" * (5000 + 7 * copy) + left + "X" * gap + right for copy in range(20))
+    tape = "X" * 600  # so that one gap spans the seam of two small buffers, and its lead
+    tape += "".join("X" * (5000 + 7 * copy) + left + "X" * gap + right for copy in range(20))
     queries, score = ["W" * 12 + left + right], 200 * 40 - 10 - gap * extend
     marked, due = marked_and_due(queries, tape, scoring, [score], workers)
     assert len(due) == 20

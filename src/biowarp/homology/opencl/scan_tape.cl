@@ -48,7 +48,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_tape(
       const bool continues = strip->continues, goes_on = strip->goes_on;
       const int cutoff = strip->cutoff;
       Tile tile;
-      start_tile(&tile, first_word > 0 ? cutoff - 1 : 0, continues);
+      start_tile(&tile, first_word >= 0 ? cutoff - 1 : 0, continues);
       uint next_word = word_at(words, word_count, first_word);
       Edge next_edge = continues ? border[0] : (Edge)(0);
       for (int chunk = 0; chunk < chunks; chunk++) {
