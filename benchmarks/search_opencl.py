@@ -2,11 +2,13 @@
 
 import itertools
 import lzma
+import platform
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+import llvmlite.binding
 import numba
 import numpy as np
 from harness import parser_for, print_table, processor, read_fasta
@@ -109,10 +111,14 @@ def one_core_rates(queries: SequenceSet, sample: SequenceSet, repeats: int) -> t
     def scalar() -> list[int]:
         return [scalar_gotoh(profile, targets.codes(at), *costs) for at in range(len(targets))]
 
-    if [scalar()] != biowarp.score_matrix([alphabet.decode(query)], targets, device="cpu").tolist():
-        raise SystemExit("the scalar loop gives other scores")
+    wanted = biowarp.score_matrix([alphabet.decode(query)], targets, device="cpu").tolist()
     database, some = biowarp.Database(sample, device="cpu", threads=1), queries.slice(0, 10)
     vector = seconds_of(lambda: database.search(some, mask="none", alignments=False), repeats)
+    if platform.machine() in ("x86_64", "AMD64"):
+        # LLVM would turn the maxima into branches, which halves the loop's speed against GCC's.
+        llvmlite.binding.set_option("", "--x86-cmov-converter=false")
+    if [scalar()] != wanted:
+        raise SystemExit("the scalar loop gives other scores")
     return (
         len(query) * len(targets.residues) / seconds_of(scalar, repeats),
         len(some.residues) * len(sample.residues) / vector,

@@ -99,8 +99,8 @@ class OpenClScanner:
     def _split(self, shelf: Shelf, queries: SequenceSet, wide: bool) -> int:
         """How many blocks to scan pair by pair, so that the whole takes the least time.
 
-        Times are in cells of a busy device. A scan of blocks cannot end before its slowest work
-        item, which has the longest target and the longest track.
+        Times are in cells of a busy device. The first blocks that share the border cannot end
+        before their slowest work item, which has the longest target and the longest track.
         """
         programs, columns = self._workspace.programs, shelf.columns.astype(float)
         counts = strip_counts(queries)
@@ -111,11 +111,13 @@ class OpenClScanner:
         items = np.maximum(columns / PAIR_ROWS, min(_PAIR_ITEMS_AT_LEAST, programs.group))
         steps = len(queries.residues) + len(queries) * np.minimum(items, programs.group)
         as_pairs = _PAIR_CELL_COST * np.diff(shelf.ranks) * items * PAIR_ROWS * steps
-        times = np.append(0, np.cumsum(as_pairs)) + np.append(np.maximum(shared_out, slowest), 0)
-        # A small border holds too few long targets at a time to keep the device busy.
         room = self._workspace.border_bytes // border_bytes_per_cell(wide=wide)
-        longest = room * min(_PAIR_CELL_COST / programs.busy_items, 1)
-        least = int(np.count_nonzero(columns > longest))
+        idle = np.maximum(slowest - np.minimum(shared_out, room * rows / tracks), 0)
+        times = np.append(0, np.cumsum(as_pairs)) + np.append(shared_out + idle, 0)
+        # A small border holds too few long targets at a time to keep the device busy.
+        least = int(
+            np.count_nonzero(columns > room * min(_PAIR_CELL_COST / programs.busy_items, 1))
+        )
         return least + int(np.argmin(times[least:]))
 
     def _scan_blocks(

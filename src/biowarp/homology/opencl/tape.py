@@ -9,7 +9,7 @@ from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s
 from biowarp.compute.opencl import Buffer
 from biowarp.compute.threads import Workers
 from biowarp.homology.opencl.programs import CHUNK, NARROW_LIMIT, PADDING, border_bytes_per_cell
-from biowarp.homology.opencl.tracks import by_launch, lay_tracks, most_tracks
+from biowarp.homology.opencl.tracks import by_launch, lay_tracks, most_tracks, strip_counts
 from biowarp.homology.opencl.workspace import Launch, Workspace
 from biowarp.homology.scanning import LARGEST_SCORE, SEGMENT, BatchLimits, Marks
 from biowarp.sequences import alphabet
@@ -23,8 +23,9 @@ _COMPOSITION_SAMPLE = 1 << 16
 # Leads and stretches are in segments.
 _LONGEST_LEAD = 24
 _LEAD_PER_FADING = 7  # gaps and luck keep a raised start alive for longer than its mean fall says
-_STRETCH_PER_LEAD = 24  # so that leads cost 4%
-_WAVES = 4  # groups for each that can run at once, so that the last to end leave little idle
+_MOST_STRETCH_PER_LEAD = 32
+_MOST_GROUPS_PER_UNIT = 32
+_IDLE_ROUNDS = 0.5  # what a compute unit loses as its last groups end, in the time of one
 
 
 class _Reel(NamedTuple):
@@ -125,22 +126,27 @@ class OpenClTapeScanner:
         return int(min(np.ceil(columns / SEGMENT), _LONGEST_LEAD))
 
     def _plan(self, segments: int, queries: SequenceSet, lead: int, cell_bytes: int) -> _Plan:
-        """Stretches are as long as they can be while there are enough to keep the device busy."""
-        workspace, programs = self._workspace, self._workspace.programs
-        room = workspace.border_bytes // (cell_bytes * SEGMENT)  # for all stretches, with leads
-        marks_room = workspace.result_bytes // (4 * len(queries)) * 32
-        tracks, items = most_tracks(queries, workspace), programs.busy_items
-        # Where work or room is short, an idle device costs more than a longer share of leads.
-        work = min(segments * tracks, room)
-        stretch = max(work // (_WAVES * items), min(work // items, 8 * lead), lead)
-        stretch = min(stretch, _STRETCH_PER_LEAD * lead, marks_room // programs.group)
-        stretch = min(stretch, room // programs.group - lead)
-        groups = -(-segments // (programs.group * stretch))
-        stretch = -(-segments // (programs.group * groups))  # fills the last group too
-        most_groups = room // (programs.group * (lead + stretch))
-        groups = min(groups, most_groups, marks_room // (programs.group * stretch))
-        tracks = min(tracks, most_groups // groups)
-        return _Plan(lead, stretch, tracks, groups * programs.group * stretch)
+        """The fastest of many. Long stretches spare leads, but may leave compute units idle."""
+        workspace, group = self._workspace, self._workspace.programs.group
+        units, counts = workspace.device.abilities.compute_units, strip_counts(queries)
+        # For each work item of a group, in segments:
+        border_room = workspace.border_bytes // (cell_bytes * SEGMENT * group)
+        marks_room = workspace.result_bytes // (4 * len(queries)) * 32 // group
+        share = -(-segments // group)
+
+        longest = min(_MOST_STRETCH_PER_LEAD * lead, border_room - lead, marks_room, share)
+        stretches = np.arange(min(lead, longest), longest + 1)[:, np.newaxis]
+        all_groups, fitting = -(-share // stretches), border_room // (lead + stretches)
+        groups = np.minimum(all_groups, np.minimum(fitting, marks_room // stretches))
+        wanted = units * np.arange(1, _MOST_GROUPS_PER_UNIT + 1)
+        tracks = (np.minimum(wanted, fitting) // groups).clip(1, most_tracks(queries, workspace))
+        busy = workspace.programs.busy_items / (units * group)
+        rounds = np.maximum(np.ceil(groups * tracks / units), busy) + _IDLE_ROUNDS
+        steps = np.maximum(counts.sum() / tracks, counts.max())
+        times = (lead + stretches) * steps * rounds * all_groups / groups
+        best = np.unravel_index(np.argmin(times), times.shape)
+        stretch = int(stretches[best[0], 0])
+        return _Plan(lead, stretch, int(tracks[best]), int(groups[best[0], 0]) * group * stretch)
 
 
 def _composition_of(residues: Bytes) -> Floats:

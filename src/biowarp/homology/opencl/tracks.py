@@ -37,17 +37,16 @@ def most_tracks(queries: SequenceSet, workspace: Workspace) -> int:
 
 def lay_tracks(queries: SequenceSet, track_count: int, cutoffs: Int32s | None = None) -> Strips:
     counts = strip_counts(queries)
+    starts = offsets_of(counts)
+    letters = np.full(starts[-1] * ROWS, PADDING, np.uint8)
     tracks, first_steps = np.empty((2, len(queries)), np.int64)
     ends = [(0, track) for track in range(track_count)]
     for query in np.argsort(-counts, kind="stable").tolist():
         end, track = ends[0]
         tracks[query], first_steps[query] = track, end
         heapq.heapreplace(ends, (end + int(counts[query]), track))
+        letters[starts[query] * ROWS :][: queries.lengths[query]] = queries.codes(query)
 
-    starts = offsets_of(counts)
-    letters = np.full(starts[-1] * ROWS, PADDING, np.uint8)
-    shifts = np.repeat(starts[:-1] * ROWS - queries.offsets[:-1], queries.lengths)
-    letters[shifts + np.arange(len(shifts))] = queries.residues
     owners = np.repeat(np.arange(len(queries)), counts)
     places = np.arange(starts[-1]) - starts[owners]
     used = np.zeros(starts[-1], _STRIP)
