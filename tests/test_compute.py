@@ -184,6 +184,14 @@ def test_a_gpu_without_its_extra_is_mentioned_once_and_never_silently_replaced(c
         biowarp.search(PEPTIDE, PEPTIDE, device="cuda")
 
 
+def test_each_gpu_of_a_list_is_started(card, monkeypatch):
+    card(9, 0, cupy=False)
+    started = []
+    monkeypatch.setattr(devices, "require_gpu", started.append)
+    devices.start_gpu_early("cuda:0,1", required=True)
+    assert started == ["cuda:0", "cuda:1"]
+
+
 def test_a_card_that_is_too_old_or_absent(card):
     card(6, 1, cupy=True)
     assert "older than Turing" in biowarp.devices()[1].problem

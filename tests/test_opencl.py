@@ -1,5 +1,6 @@
 """The OpenCL back end against the reference, on the device that "opencl" names."""
 
+import copy
 import functools
 import gc
 import os
@@ -325,6 +326,23 @@ def test_devices_are_listed_and_chosen(opencl):
     assert OpenClBackend(opencl.name, None).describe() == f"{opencl.name} ({opencl.model})"
     with pytest.raises(biowarp.DeviceError, match=r"no opencl:99; .* in sight are opencl:0 \("):
         OpenClBackend("opencl:99", None)
+
+
+def test_the_first_usable_gpu_is_preferred(opencl, monkeypatch):
+    def like_ours(index, is_gpu, problem):
+        device = copy.copy(opencl)
+        device.name, device.problem = f"opencl:{index}", problem
+        device.abilities = opencl.abilities._replace(is_gpu=is_gpu)
+        return device
+
+    kinds = (False, None), (True, "it is too old"), (True, None), (True, None)
+    seen = [like_ours(index, *kind) for index, kind in enumerate(kinds)]
+    monkeypatch.setattr(devices, "_opencl_devices", lambda: seen)
+    assert devices.require_opencl().name == "opencl:2"
+    del seen[2:]
+    assert devices.require_opencl().name == "opencl:0"
+    with pytest.raises(biowarp.DeviceError, match="cannot be used: it is too old"):
+        devices.require_opencl("opencl:1")
 
 
 def test_without_a_driver_the_remedy_is_named(opencl, tmp_path):
