@@ -1,5 +1,6 @@
 """The OpenCL back end against the reference, on the device that "opencl" names."""
 
+import copy
 import functools
 import gc
 import os
@@ -290,7 +291,8 @@ def test_heads_cross_seams_through_gaps_longer_than_any_lead(pretend, workers, e
     pretend(**abilities)
     scoring = Scoring("steep", np.where(np.eye(alphabet.SIZE), 200, -5000), 10, extend)
     left, right, gap = "ABCDEFGHIJKLMNOPQRST", "TSRQPONMLKJIHGFEDCBA", 2000
-    tape = "".join("X" * (5000 + 7 * copy) + left + "X" * gap + right for copy in range(20))
+    tape = "X" * 600  # so that one gap spans the seam of two small buffers, and its lead
+    tape += "".join("X" * (5000 + 7 * copy) + left + "X" * gap + right for copy in range(20))
     queries, score = ["W" * 12 + left + right], 200 * 40 - 10 - gap * extend
     marked, due = marked_and_due(queries, tape, scoring, [score], workers)
     assert len(due) == 20
@@ -324,6 +326,23 @@ def test_devices_are_listed_and_chosen(opencl):
     assert OpenClBackend(opencl.name, None).describe() == f"{opencl.name} ({opencl.model})"
     with pytest.raises(biowarp.DeviceError, match=r"no opencl:99; .* in sight are opencl:0 \("):
         OpenClBackend("opencl:99", None)
+
+
+def test_the_first_usable_gpu_is_preferred(opencl, monkeypatch):
+    def like_ours(index, is_gpu, problem):
+        device = copy.copy(opencl)
+        device.name, device.problem = f"opencl:{index}", problem
+        device.abilities = opencl.abilities._replace(is_gpu=is_gpu)
+        return device
+
+    kinds = (False, None), (True, "it is too old"), (True, None), (True, None)
+    seen = [like_ours(index, *kind) for index, kind in enumerate(kinds)]
+    monkeypatch.setattr(devices, "_opencl_devices", lambda: seen)
+    assert devices.require_opencl().name == "opencl:2"
+    del seen[2:]
+    assert devices.require_opencl().name == "opencl:0"
+    with pytest.raises(biowarp.DeviceError, match="cannot be used: it is too old"):
+        devices.require_opencl("opencl:1")
 
 
 def test_without_a_driver_the_remedy_is_named(opencl, tmp_path):
