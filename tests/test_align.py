@@ -204,13 +204,16 @@ def test_a_gpu_equals_the_cpu_at_the_edges_of_its_tiles(mode, scheme, gpu, monke
 @pytest.mark.parametrize(
     ("largest", "gap_open", "gap_extend"), [(31, 3, 0), (1, 3, 10), (1, 6342, 0), (22, 190, 2)]
 )
-def test_the_widest_schemes_that_fit_narrow_lanes(mode, largest, gap_open, gap_extend, tmp_path):
+def test_the_widest_schemes_that_fit_narrow_lanes(
+    mode, largest, gap_open, gap_extend, tmp_path, device, monkeypatch
+):
+    treat_every_pair_as_large(monkeypatch)
     figures = np.where(np.eye(20), largest, -10_000).astype(int)
     matrix = reference.write_matrix(tmp_path / "matrix", figures)
     scheme = {"matrix": matrix, "gap_open": gap_open, "gap_extend": gap_extend}
     assert grid.scheme_for(load_scoring(**scheme), 0).lane_type is np.int16
     queries, targets = ["W" * 2050, "A" * 1020 + "W" * 1030], ["W" * 2049, "W" * 1025 + "C" * 1024]
-    check(queries, targets, mode, **scheme)
+    check(queries, targets, mode, device=device, **scheme)
 
 
 def test_scores_beyond_32_bits_are_exact(device, monkeypatch):
@@ -369,7 +372,8 @@ def test_the_examples_run(monkeypatch, capsys):
 )
 @pytest.mark.parametrize("capability", [75, 80, 89, 90, 100, 120])
 def test_every_cuda_build_compiles(capability):
+    from biowarp.compute.cuda import generation_of
     from biowarp.homology.pairwise.cuda import builds
 
-    for source, definitions in builds():
+    for source, definitions in builds(generation_of(capability)):
         assert b"sweep_local" in nvrtc.compile_cubin(source, capability, definitions)

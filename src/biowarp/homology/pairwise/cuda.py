@@ -12,7 +12,9 @@ import numpy as np
 from biowarp.compute.arrays import Integers
 from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
 from biowarp.homology.pairwise.grid import (
+    FIT,
     LOCAL,
+    SEMI_GLOBAL,
     Advance,
     Best,
     Checkpoints,
@@ -30,10 +32,8 @@ _CELLS_BETWEEN_WAITS = 30_000_000_000  # bounds the queue that Ctrl-C has to wai
 
 _SWEEP = np.dtype(
     [(name, np.uint64) for name in ("query", "target", "gains", "tops", "lefts", "bests")]
-    + [
-        (name, np.int64)
-        for name in ("rows", "columns", "step", "first_slant", "letter_count", "open", "extend")
-    ]
+    + [(name, np.int64) for name in ("rows", "columns", "step", "first_slant", "letter_count")]
+    + [(name, np.int64) for name in ("open", "extend", "needs_last_row")]
 )
 
 # A kernel's allowance of shared memory is set for the whole process.
@@ -54,24 +54,27 @@ class Build(NamedTuple):
 
     def shared_memory(self, letters: int) -> int:
         """The size of a Tile."""
-        scores = 2 * (self.columns + _WARP) + self.rows
-        fixed = scores * self.score_bytes + self.columns + 2 * _WARP
+        cell_bytes = 2 if self.gain_bytes == 2 else self.score_bytes
+        fixed = (self.rows + 2 * (self.columns + _WARP)) * cell_bytes + self.columns + 3 * _WARP
         return fixed + letters * _WARP * self.rows * self.gain_bytes
 
 
-_USUAL, _LARGE_GAINS, _LARGE_SCORES = Build(32, 512, 4, 1), Build(8, 256, 4, 4), Build(8, 256, 8, 4)
+_PACKED, _SMALL_GAINS = Build(32, 512, 4, 2), Build(16, 512, 4, 1)
+_LARGE_GAINS, _LARGE_SCORES = Build(8, 256, 4, 4), Build(8, 256, 8, 4)
+_DPX_GENERATION = 90
 
 
-def builds() -> Iterator[tuple[Path, dict[str, int]]]:
-    """Everything that NVRTC may be asked for. It is the same on every generation."""
-    for build in (_USUAL, _LARGE_GAINS, _LARGE_SCORES):
-        yield SOURCE, build.definitions
+def builds(generation: int) -> Iterator[tuple[Path, dict[str, int]]]:
+    """Everything that NVRTC may be asked for."""
+    for build in (_PACKED, _SMALL_GAINS, _LARGE_GAINS, _LARGE_SCORES):
+        if build is not _PACKED or generation >= _DPX_GENERATION:
+            yield SOURCE, build.definitions
 
 
 class CudaSweeper:
     def __init__(self, scheme: Scheme, gpu: Gpu) -> None:
         self._scheme, self._gpu = scheme, gpu
-        self.step_unit = math.lcm(scheme.side, _WARP * _USUAL.rows, _USUAL.columns)
+        self.step_unit = math.lcm(scheme.side, _WARP * _PACKED.rows, _PACKED.columns)
 
     def sweep(self, region: Region, step: int, advance: Advance = unreported) -> Checkpoints:
         scheme, build = self._scheme, self._build_for(region)
@@ -93,7 +96,7 @@ class CudaSweeper:
             slant = (region.row + region.column) * scheme.extend
             pointers = [array.data.ptr for array in (*inputs, tops, lefts, bests)]
             numbers = rows, columns, step, slant, letters, scheme.open, scheme.extend
-            arguments = np.array((*pointers, *numbers), _SWEEP)
+            arguments = np.array((*pointers, *numbers, scheme.mode in (SEMI_GLOBAL, FIT)), _SWEEP)
             kernel = Kernel(
                 self._gpu.module(SOURCE, build.definitions),
                 "sweep_local" if scheme.mode == LOCAL else "sweep_global",
@@ -122,8 +125,10 @@ class CudaSweeper:
     def _build_for(self, region: Region) -> Build:
         if region.top.dtype == np.int64:
             return _LARGE_SCORES
+        if self._scheme.lane_type is np.int16 and self._gpu.abilities.generation >= _DPX_GENERATION:
+            return _PACKED
         gains = self._scheme.gains
-        return _USUAL if np.array_equal(gains, gains.astype(np.int8)) else _LARGE_GAINS
+        return _SMALL_GAINS if np.array_equal(gains, gains.astype(np.int8)) else _LARGE_GAINS
 
     def _fetch(self, border: DeviceArray) -> Integers:
         with self._gpu.active():

@@ -73,8 +73,8 @@ class Region(NamedTuple):
 class Checkpoints(NamedTuple):
     """A region's borders after every `step` rows and columns, from the first to the last.
 
-    The arrays stay on their device, and may be longer than the region. The very last top border
-    has no valid PEAK.
+    The arrays stay on their device, and may be longer than the region. Of the last top border,
+    only H is valid, and only in the modes that may end there.
     """
 
     step: int

@@ -1,195 +1,170 @@
 // Every cell of one large region, in the frame and with the borders that grid.py describes.
 //
 // A warp fills one tile as a systolic array: each lane holds ROWS rows in registers, and runs one
-// column behind the lane above. A launch takes one antidiagonal of tiles, so no block ever waits for
-// another, and nothing depends on how many of them fit on the GPU at once.
-//
-// Definitions: ROWS; COLUMNS of a tile; SCORE_BYTES, 4 or 8; GAIN_BYTES, 1 or 4.
-
-constexpr int WARP = 32, LETTERS = 27;
-constexpr unsigned ALL_LANES = ~0u;
-
-#if SCORE_BYTES == 4
-using Score = int;
-// Single instructions on Hopper.
-__device__ Score largest(Score a, Score b, Score c) { return __vimax3_s32(a, b, c); }
-__device__ Score sum_or(Score a, Score b, Score c) { return __viaddmax_s32(a, b, c); }
+// column behind the lane above. A launch takes one antidiagonal of tiles, so no block ever waits
+// for another, and nothing depends on how many of them fit on the GPU at once.
+#include "terms.cuh"
+#if GAIN_BYTES == 2
+#include "packed_rows.cuh"
 #else
-using Score = long long;
-__device__ Score largest(Score a, Score b, Score c) { return max(max(a, b), c); }
-__device__ Score sum_or(Score a, Score b, Score c) { return max(a + b, c); }
+#include "whole_rows.cuh"
 #endif
 
-struct alignas(2 * SCORE_BYTES) Border {
-  Score h, peak;
-};
-
-struct alignas(16) TwoBorders {
-  Border of[2];
-};
+constexpr int HEIGHT = WARP * ROWS, UNROLLED_BEATS = 4;
 
 struct Best {
   Score score, column;
 };
 
-// What rows past the query's end gain: too little for any of their cells to be the best.
-constexpr int PADDING_GAIN = -128;
-constexpr int GAINS_PER_WORD = 4 / GAIN_BYTES;
-constexpr int QUADS = ROWS / GAINS_PER_WORD / 4;
-
-// A lane's gains against one target letter.
-struct Gains {
-  int4 quads[QUADS];
-
-  __device__ int& word(int row) { return reinterpret_cast<int*>(quads)[row / GAINS_PER_WORD]; }
-
-  // A dot product picks the byte and adds it in one step, off the pipe that takes the maxima.
-  __device__ Score added_to(Score h, int row) {
-#if GAIN_BYTES == 1
-    return __dp4a(word(row), 1 << row % 4 * 8, h);
-#else
-    return h + word(row);
-#endif
-  }
-};
-
-// In shared memory. Each quad is laid out lane by lane, so that reads never share a bank.
-struct Tile {
-  Border edge[COLUMNS + WARP];  // the top border, which the bottom one overwrites
-  Score last_lane[ROWS];
-  unsigned char letters[WARP + COLUMNS + WARP];
-  int4 profile[LETTERS][QUADS][WARP];  // only the letters in use have memory
-
-  __device__ Gains gains(int column) const {
-    Gains gains;
-#pragma unroll
-    for (int quad = 0; quad < QUADS; quad++)
-      gains.quads[quad] = profile[letters[WARP + column]][quad][threadIdx.x];
-    return gains;
-  }
-};
-
 struct Sweep {
   const unsigned char *query, *target;  // the target's letters are numbered from 0, without holes
   const int* gains;                     // by [target letter][query letter]
-  Border *tops, *lefts;                 // lefts are padded to whole tiles
-  Best* bests;                          // for every ROWS rows; zeroed
-  long long rows, columns, step, first_slant, letter_count, open, extend;
+  Border* tops;
+  Side* lefts;  // padded to whole tiles
+  Best* bests;  // for each Side of a left border; zeroed
+  long long rows, columns, step, first_slant, letter_count, open, extend, needs_last_row;
 };
 
-__device__ void write_profile(const Sweep& sweep, long long first_row, Tile& tile) {
-  int letters[ROWS];
-#pragma unroll
-  for (int row = 0; row < ROWS; row++)
-    letters[row] = first_row + row < sweep.rows ? sweep.query[first_row + row] : -1;
-  for (int letter = 0; letter < sweep.letter_count; letter++) {
-    Gains gains = {};
-#pragma unroll
-    for (int row = 0; row < ROWS; row++) {
-      const int gain = letters[row] < 0 ? PADDING_GAIN : sweep.gains[letter * LETTERS + letters[row]];
-      gains.word(row) |= GAIN_BYTES == 1 ? (gain & 0xffu) << row % 4 * 8 : gain;
-    }
-#pragma unroll
-    for (int quad = 0; quad < QUADS; quad++)
-      tile.profile[letter][quad][threadIdx.x] = gains.quads[quad];
-  }
-}
+// In shared memory. Lanes look ahead, and start before column 0, so two arrays have margins.
+struct Tile {
+  Score copy_of_h[Rows::WORDS];
+  Link edge[COLUMNS + WARP];  // the top border, which the bottom one overwrites
+  unsigned char letters[WARP + COLUMNS + 2 * WARP];
+  // Lane by lane, so that reads never share a bank. Only the letters in use have memory.
+  int4 profile[LETTERS][Gains::QUADS][WARP];
 
-// With RAGGED, the bottom border is that of `last_row`, counted within the tile.
+  __device__ int letter(int column) const { return letters[WARP + column]; }
+
+  __device__ Gains gains(int letter) const {
+    Gains gains;
+#pragma unroll
+    for (int quad = 0; quad < Gains::QUADS; quad++)
+      gains.quads[quad] = profile[letter][quad][threadIdx.x];
+    return gains;
+  }
+
+  __device__ void write_profile(const Sweep& sweep, long long first_row, Frame frame) {
+    int query[ROWS];
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+      query[row] = sweep.query[min(first_row + row, sweep.rows - 1)];
+    const int real_rows = min(sweep.rows - first_row, 1ll * ROWS);
+    for (int letter = 0; letter < sweep.letter_count; letter++) {
+      const int* by_query = sweep.gains + letter * LETTERS;
+      Gains gains = {};
+#pragma unroll
+      for (int row = 0; row < ROWS; row++)
+        Rows::add_gain(gains, row, row < real_rows, by_query[query[row]], frame);
+#pragma unroll
+      for (int quad = 0; quad < Gains::QUADS; quad++)
+        profile[letter][quad][threadIdx.x] = gains.quads[quad];
+    }
+  }
+};
+
+// One lane on its way through a tile. With RAGGED, the bottom border is that of `last_row`.
 template <bool LOCAL, bool RAGGED>
-__device__ void fill(Tile& tile, int width, int last_row, Score open, Score extend, Score slant,
-                     Score (&h)[ROWS], Score (&row_gaps)[ROWS], Best& best, Score first_column) {
-  const int lane = threadIdx.x;
-  const bool is_last = lane == (RAGGED ? last_row / ROWS : WARP - 1);
-  Border below = {};
-  Gains next_gains = tile.gains(-lane);
-  Border next_top = tile.edge[0];
-#pragma unroll 2
-  for (int beat = 0; beat < width + WARP - 1; beat++) {
-    const int column = beat - lane;
-    Border above = {__shfl_up_sync(ALL_LANES, below.h, 1), __shfl_up_sync(ALL_LANES, below.peak, 1)};
-    if (lane == 0) above = next_top;
-    Gains gains = next_gains;
-    next_gains = tile.gains(column + 1);
-    next_top = tile.edge[beat + 1];
-    __syncwarp();
-    if (unsigned(column) >= width) continue;
-    below.h = h[ROWS - 1];
-    if (RAGGED && is_last) {
-#pragma unroll
-      for (int row = 0; row < ROWS; row++) tile.last_lane[row] = h[row];
-      below.h = tile.last_lane[last_row % ROWS];
-    }
-    const Score floor = slant + column * extend;  // of the lane's first row
-    Score column_gap = above.peak, paired = gains.added_to(above.h, 0), highest = paired;
-#pragma unroll
-    for (int row = 0; row < ROWS; row++) {
-      const Score next_paired = row + 1 < ROWS ? gains.added_to(h[row], row + 1) : 0;
-      const Score gap = LOCAL ? sum_or(floor, row * extend, row_gaps[row]) : row_gaps[row];
-      h[row] = largest(paired, gap, column_gap);
-      row_gaps[row] = sum_or(h[row], -open, gap);
-      column_gap = sum_or(paired, -open, column_gap);
-      if (LOCAL && row > 0) highest = sum_or(highest, extend, paired);
-      paired = next_paired;
-    }
-    below.peak = column_gap;
-    if (is_last) tile.edge[column] = below;
-    if (LOCAL) {
-      const Score score = highest - (ROWS - 1) * extend - floor;
-      if (score > best.score) best = {score, first_column + column};
-    }
-  }
-}
+struct Lane {
+  Tile& tile;
+  Rows& rows;
+  Best& best;
+  const Frame frame;
+  const int width, last_row;
+  const Score first_floor, first_column;
 
-// Inside a tile, a peak has the open cost taken off already.
+  // What the next beat needs is read a beat early, since there may be no other warp to wait behind.
+  const int lane = threadIdx.x;
+  Gains gains = tile.gains(tile.letter(-lane));
+  int next_letter = tile.letter(1 - lane);
+  Link above = tile.edge[0];
+
+  // Without CHECKED, every lane must be inside the tile.
+  template <bool CHECKED>
+  __device__ void take(int beat) {
+    const int column = beat - lane;
+    const bool inside = !CHECKED || unsigned(column) < width;
+    const bool is_last = lane == (RAGGED ? last_row / ROWS : WARP - 1);
+    const Gains next_gains = tile.gains(next_letter);
+    const Link next_top = tile.edge[beat + 1];
+    next_letter = tile.letter(column + 2);
+    Link below = {};
+    if (inside) {
+      if (RAGGED && is_last) {
+#pragma unroll
+        for (int word = 0; word < Rows::WORDS; word++) tile.copy_of_h[word] = rows.h[word];
+      }
+      const Score floor = first_floor + column * frame.extend;
+      Score highest;
+      below = rows.template advance<LOCAL>(above, gains, frame, floor, highest);
+      if (is_last)
+        tile.edge[column] =
+            RAGGED ? Rows::with_h_of(below, tile.copy_of_h, last_row % ROWS) : below;
+      const Score score = highest - (ROWS - 1) * frame.extend - floor;
+      if (LOCAL && score > best.score) best = {score, first_column + column};
+    }
+    const Link handed_down = below.of_lane_above();
+    above = lane == 0 ? next_top : handed_down;
+    gains = next_gains;
+  }
+
+  __device__ void cross_tile() {
+    int beat = 0;
+#pragma unroll 1
+    for (; beat < WARP - 1; beat++) take<true>(beat);
+#pragma unroll 1
+    while (beat + UNROLLED_BEATS <= width) {
+#pragma unroll
+      for (int at = 0; at < UNROLLED_BEATS; at++) take<false>(beat++);
+    }
+#pragma unroll 1
+    for (; beat < width + WARP - 1; beat++) take<true>(beat);
+  }
+};
+
 template <bool LOCAL>
 __device__ void sweep_tile(const Sweep& sweep, int strip, int antidiagonal) {
   extern __shared__ Tile tiles[];
   Tile& tile = tiles[0];
   const int lane = threadIdx.x;
-  const Score open = sweep.open, extend = sweep.extend;
-  const long long row = 1ll * strip * WARP * ROWS, column = 1ll * (antidiagonal - strip) * COLUMNS;
-  const long long lane_row = row + lane * ROWS;
+  const long long row = 1ll * strip * HEIGHT, column = 1ll * (antidiagonal - strip) * COLUMNS;
+  const long long lane_row = row + lane * ROWS, sides = (sweep.rows + HEIGHT - 1) / HEIGHT * WARP;
   const int width = min(sweep.columns - column, 1ll * COLUMNS);
-  const int last_row = min(sweep.rows - row, 1ll * WARP * ROWS) - 1;
+  const int last_row = min(sweep.rows - row, 1ll * HEIGHT) - 1;
 
   // A border that lies between two checkpoints waits in the later one.
-  const long long padded_rows = (sweep.rows + WARP * ROWS - 1) / (WARP * ROWS) * (WARP * ROWS);
   Border* bottom = sweep.tops + (row / sweep.step + 1) * sweep.columns + column;
-  Border* right = sweep.lefts + (column / sweep.step + 1) * padded_rows + lane_row;
+  Side* right = sweep.lefts + (column / sweep.step + 1) * sides + lane_row / ROWS;
   const Border* top = row % sweep.step ? bottom : bottom - sweep.columns;
-  const Border* left = column % sweep.step ? right : right - padded_rows;
+  Side side = column % sweep.step ? *right : *(right - sides);
 
-  Score h[ROWS], row_gaps[ROWS];
+  const Score open = sweep.open, extend = sweep.extend, corner = top[0].h;
+  const Frame frame = {open, extend, Rows::base_for(corner, open)};
 #pragma unroll
-  for (int row = 0; row < ROWS; row += 2) {
-    const TwoBorders two = reinterpret_cast<const TwoBorders*>(left)[row / 2];
-    h[row] = two.of[0].h, row_gaps[row] = two.of[0].peak - open;
-    h[row + 1] = two.of[1].h, row_gaps[row + 1] = two.of[1].peak - open;
-  }
+  for (int at = 0; at < ROWS; at++)  // padding starts as a gap from the corner
+    if (lane * ROWS + at > last_row) side.of[at] = {corner - open, corner - open};
+  Rows rows;
+  rows.read(side, frame);
 #pragma unroll
-  for (int at = lane; at < COLUMNS; at += WARP) {
-    const int inside = min(at, width - 1);
-    tile.edge[at] = {top[inside].h, top[inside].peak - open};
-    tile.letters[WARP + at] = sweep.target[column + inside];
+  for (int at = lane; at < COLUMNS + WARP; at += WARP) {
+    tile.edge[at] = Link::of(top[min(at, width - 1)], frame);
+    tile.letters[WARP + at] = sweep.target[column + min(at, width - 1)];
   }
-  tile.letters[lane] = tile.letters[WARP + COLUMNS + lane] = 0;
-  write_profile(sweep, lane_row, tile);
+  tile.letters[lane] = tile.letters[WARP + COLUMNS + WARP + lane] = 0;
+  tile.write_profile(sweep, lane_row, frame);
   Best best = LOCAL ? sweep.bests[lane_row / ROWS] : Best{};
   __syncwarp();
 
-  const Score slant = sweep.first_slant + (lane_row + 1 + column + 1) * extend;
-  if (last_row == WARP * ROWS - 1)
-    fill<LOCAL, false>(tile, width, last_row, open, extend, slant, h, row_gaps, best, column + 1);
+  const Score floor = sweep.first_slant + (lane_row + 1 + column + 1) * extend - frame.base;
+  const Score first = column + 1;
+  if (!LOCAL && sweep.needs_last_row && last_row < HEIGHT - 1)
+    Lane<LOCAL, true>{tile, rows, best, frame, width, last_row, floor, first}.cross_tile();
   else
-    fill<LOCAL, true>(tile, width, last_row, open, extend, slant, h, row_gaps, best, column + 1);
+    Lane<LOCAL, false>{tile, rows, best, frame, width, last_row, floor, first}.cross_tile();
   __syncwarp();
 
-#pragma unroll
-  for (int row = 0; row < ROWS; row += 2)
-    reinterpret_cast<TwoBorders*>(right)[row / 2] = {
-        {{h[row], row_gaps[row] + open}, {h[row + 1], row_gaps[row + 1] + open}}};
-  for (int at = lane; at < width; at += WARP) bottom[at] = {tile.edge[at].h, tile.edge[at].peak + open};
+  rows.write(side, frame);
+  *right = side;
+  for (int at = lane; at < width; at += WARP) bottom[at] = tile.edge[at].border(frame);
   if (LOCAL) sweep.bests[lane_row / ROWS] = best;
 }
 

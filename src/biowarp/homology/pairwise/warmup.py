@@ -22,5 +22,5 @@ def warm_up(device: str) -> None:
 
         gpu = require_gpu(device)
         with gpu.active():
-            for source, definitions in builds():
+            for source, definitions in builds(gpu.abilities.generation):
                 gpu.module(source, definitions)
