@@ -17,8 +17,9 @@ from conftest import EXAMPLES
 
 import biowarp
 from biowarp.compute import nvrtc
-from biowarp.homology.pairwise import api, grid, job, large_pairs
+from biowarp.homology.pairwise import api, grid, job, large_pairs, pair_kernels
 from biowarp.homology.pairwise.settings import Mode
+from biowarp.homology.pairwise.warmup import warm_up
 from biowarp.sequences.alphabet import LETTERS, STANDARD_AMINO_ACIDS
 from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
 
@@ -324,6 +325,8 @@ def test_sequence_types():
     assert score("TGCAYGCC", GENE) == 13  # a primer with an IUPAC code
     assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "WACGT") == 24
     assert score("ACGT", "ACGT", reward=1, penalty=-2, matrix_scale=3) == 12
+    assert (score("A", "A"), score("A", "A", matrix="BLOSUM62")) == (2, 4)
+    assert score("ACYT", "ACCT", matrix="EDNAFULL") == 16
     unknown = {"mode": "global", "sequence_type": "dna"}
     assert score("AXA", "ACA", **unknown) == score("ACA", "ANA", **unknown)
     for sides in ((GENE, PROTEIN), (PROTEIN, GENE)):
@@ -356,6 +359,17 @@ def test_wrong_options_are_refused_before_any_work(options, message):
 def test_paired_sequences_must_be_equally_many():
     with pytest.raises(biowarp.InputError, match="queries are 2 and the targets 1"):
         biowarp.align([PROTEIN, PROTEIN], PROTEIN, paired=True)
+
+
+def test_warming_up_leaves_nothing_to_compile(device, monkeypatch):
+    warm_up(device)
+    kernels = [each for each in vars(pair_kernels).values() if hasattr(each, "signatures")]
+    compiled = [len(kernel.signatures) for kernel in kernels]
+    for _ in ("small", "large"):
+        for gap_extend in (2, 50, 900_000):
+            biowarp.align(GENE * 50, GENE * 90, gap_extend=gap_extend, device=device)
+        treat_every_pair_as_large(monkeypatch)
+    assert [len(kernel.signatures) for kernel in kernels] == compiled
 
 
 def test_the_examples_run(monkeypatch, capsys):

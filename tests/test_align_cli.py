@@ -1,6 +1,7 @@
 """`biowarp align`, run as a user would run it."""
 
 import gzip
+import os
 import signal
 import subprocess
 import sys
@@ -11,8 +12,11 @@ import reference
 from conftest import EXAMPLES, biowarp_cli, command
 
 import biowarp
+from biowarp.compute import instruction_sets
 from biowarp.homology.pairwise import formats
+from biowarp.homology.pairwise.job import Job
 from biowarp.homology.pairwise.readable import ReadableText
+from biowarp.homology.pairwise.settings import Settings
 from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
 
 QUERIES = EXAMPLES / "queries.fasta"
@@ -23,6 +27,11 @@ def files(tmp_path):
     (tmp_path / "a.fa").write_text(">a first\nMKVLAWCHGY\n")
     (tmp_path / "b.fa").write_text(">b\nPPMKVIAWCGY\n>c\nDD\n")
     return tmp_path / "a.fa", tmp_path / "b.fa"
+
+
+def batch_of(query, target, **options):
+    [batch] = Job(query, target, Settings(**options), "cpu", 1).batches()
+    return batch
 
 
 def test_readable_text_is_the_default(files):
@@ -56,6 +65,15 @@ def test_every_column_equals_that_of_search(device):
     assert sorted(pairs.stdout.splitlines()) == sorted(hits.stdout.splitlines())
 
 
+def test_the_narrowest_vectors_write_the_same_bytes():
+    if instruction_sets.SSE41 not in instruction_sets.runnable():
+        pytest.skip("this processor lacks sse4.1")
+    arguments = "align", QUERIES, QUERIES
+    held = biowarp_cli(*arguments, env=os.environ | {"BIOWARP_SIMD": "sse4.1"})
+    assert "on cpu (sse4.1," in held.stderr
+    assert held.stdout == biowarp_cli(*arguments).stdout
+
+
 def test_aligned_fasta(files):
     done = biowarp_cli("align", *files, "--mode", "semi-global", "--outfmt", "fasta")
     assert done.stdout == (
@@ -65,7 +83,7 @@ def test_aligned_fasta(files):
 
 
 def test_an_empty_alignment_in_every_format():
-    pairs = biowarp.align(("a", "WW"), ("b", "P"))
+    pairs = batch_of(("a", "WW"), ("b", "P"))
     columns = formats.Format.parse("6 std ppos qcovhsp cigar", score_only=False).columns
     assert formats.table(pairs, columns) == "a\tb\t0.000" + "\t0" * 8 + "\t0.00\t0\t\n"
     assert formats.aligned_fasta(pairs) == ">a 0-0 score=0\n>b 0-0 score=0\n"
@@ -73,7 +91,7 @@ def test_an_empty_alignment_in_every_format():
 
 
 def test_long_rows_wrap_and_count_their_positions():
-    pairs = biowarp.align("ACGUC", "ACGAC" + "G" * 120, mode="global")
+    pairs = batch_of("ACGUC", "ACGAC" + "G" * 120, mode="global")
     lines = ReadableText(load_nucleotide_scoring(), "global").section(pairs).splitlines()
     assert lines[8:] == [
         f"Query  1    ACGTC{'-' * 55}  5",
@@ -111,6 +129,7 @@ def test_failures_leave_no_output(files, tmp_path):
     assert "equally many" in biowarp_cli("align", *files, "--paired", *output, code=1).stderr
     assert "not on opencl" in biowarp_cli("align", *files, "--device", "opencl", code=2).stderr
     assert "input" in biowarp_cli("align", *files, "-o", files[1], code=2).stderr
+    assert "use -o" in biowarp_cli("align", *files, "-outfile=x", cwd=tmp_path, code=2).stderr
     assert sorted(tmp_path.iterdir()) == list(files)
 
 

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from biowarp.cli import options
-from biowarp.cli.blast_habits import CommandForBlastUsers
 from biowarp.cli.messages import counted, log, progress, show_messages
 
 if TYPE_CHECKING:
+    from biowarp.homology.pairwise.batch import Batch
     from biowarp.homology.pairwise.job import Job
-    from biowarp.homology.pairwise.results import AlignedPair
 
 _EPILOG = """\b
 Columns of format 6; std stands for the first eleven, which are the default:
@@ -30,7 +29,29 @@ Examples:
 """
 
 
-@click.command(cls=CommandForBlastUsers, epilog=_EPILOG)
+# Unchecked, `-outfile=x` would name a file `utfile=x`.
+_IN_PLACE_OF = {
+    "-asequence": "the first argument, QUERIES",
+    "-bsequence": "the second argument, TARGETS",
+    "-outfile": "-o",
+    "-outfmt": "--outfmt",
+    "-aformat": "--outfmt",
+    "-datafile": "--matrix",
+    "-gapopen": "--gap-open, which is EMBOSS's open cost minus its extension",
+    "-gapextend": "--gap-extend",
+    "-endweight": "--mode global",
+}
+
+
+class _CommandForEmbossUsers(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for argument in args[: args.index("--")] if "--" in args else args:
+            if instead := _IN_PLACE_OF.get(option := argument.partition("=")[0]):
+                raise click.UsageError(f"in place of {option}, use {instead}", ctx)
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_CommandForEmbossUsers, epilog=_EPILOG)
 @click.argument("queries")
 @click.argument("targets")
 @options.output
@@ -131,7 +152,7 @@ def align(
         readable = ReadableText(job.scoring, settings.mode)
         if chosen.kind == formats.READABLE:
             sink.write(_encoded(readable.opening()))
-        writers: dict[str, Callable[[list[AlignedPair]], str]] = {
+        writers: dict[str, Callable[[Batch], str]] = {
             formats.READABLE: readable.section,
             formats.TABLE: functools.partial(formats.table, columns=chosen.columns),
             formats.FASTA: formats.aligned_fasta,
@@ -139,8 +160,8 @@ def align(
         writes_to_terminal = is_standard_stream(output) and sys.stdout.isatty()
         shown = not (quiet or writes_to_terminal)
         with progress("Aligning", job.cells, shown=shown) as advance:
-            for pairs in job.batches(advance):
-                sink.write(_encoded(writers[chosen.kind](pairs)))
+            for batch in job.batches(advance):
+                sink.write(_encoded(writers[chosen.kind](batch)))
                 if writes_to_terminal:
                     sink.flush()
     log.info(_summary(job, time.perf_counter() - started))

@@ -1,6 +1,5 @@
 """Pairwise alignment from Python."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Unpack
 
@@ -67,8 +66,7 @@ def align(
         gap_open=gap_open,
         gap_extend=gap_extend,
     )
-    job = Job(queries, targets, settings, device, threads)
-    return list(itertools.chain.from_iterable(job.batches()))
+    return list(_pairs(Job(queries, targets, settings, device, threads)))
 
 
 def iter_align(
@@ -82,5 +80,9 @@ def iter_align(
     """As `align`, but yield each pair in turn, in memory that does not grow."""
     if unknown := options.keys() - AlignOptions.__optional_keys__:
         raise TypeError(f"iter_align() got an unexpected keyword argument {min(unknown)!r}")
-    job = Job(queries, targets, Settings(**options), device, threads)
-    return itertools.chain.from_iterable(job.batches())
+    return _pairs(Job(queries, targets, Settings(**options), device, threads))
+
+
+def _pairs(job: Job) -> Iterator[AlignedPair]:
+    for batch in job.batches():
+        yield from batch.pairs()

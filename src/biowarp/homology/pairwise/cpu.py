@@ -88,7 +88,7 @@ def trail_for(residues: int) -> Trail:
 
 def spelling_for(pairs: int, residues: int) -> Spelling:
     rows: Bytes = np.empty((2, residues), np.uint8)
-    return Spelling(np.empty((pairs, SUMMARY_FIELDS), np.int64), rows[0], rows[1])
+    return Spelling(np.empty((pairs, len(SUMMARY_FIELDS)), np.int64), rows[0], rows[1])
 
 
 def align_small_pairs(scheme: Scheme, pairs: Pairs, *, tracing: bool) -> tuple[Int64s, Spelling]:

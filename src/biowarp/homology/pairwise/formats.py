@@ -1,13 +1,17 @@
-"""What `--outfmt` asks for, and the text that it gives."""
+"""What `--outfmt` asks for, and the text that it gives. This module loads no compiler."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from biowarp.compute.arrays import Int64s
 from biowarp.errors import OptionError
-from biowarp.homology.pairwise.results import AlignedPair
 from biowarp.homology.reports.columns import whole_percent
+
+if TYPE_CHECKING:
+    from biowarp.homology.pairwise.batch import Batch
 
 READABLE, TABLE, FASTA = "0", "6", "fasta"
 
@@ -15,51 +19,74 @@ _STANDARD = "qseqid sseqid pident length mismatch gapopen qstart qend sstart sen
 _STANDARD_WITHOUT_ALIGNMENTS = "qseqid sseqid score"
 _FASTA_WIDTH = 60
 
-_Column = Callable[[Any], object]
+_Column = Callable[["Batch"], Iterable[str]]
 
 
-def _position(start: str, end: str) -> _Column:
-    """A first residue counts from 1. Where there is none, its place is that of the last."""
-    span = attrgetter(f"alignment.{start}", f"alignment.{end}")
-
-    def position(pair: Any) -> object:
-        before, last = span(pair)
-        return min(before + 1, last)
-
-    return position
+def _text(numbers: Int64s) -> Iterable[str]:
+    return map(str, numbers.tolist())
 
 
-def _query_coverage(pair: Any) -> int:
-    return whole_percent(pair.alignment.query_end - pair.alignment.query_start, pair.query_length)
+def _field(name: str) -> _Column:
+    return lambda batch: _text(batch.summary(name))
+
+
+def _percentage(name: str, decimals: int) -> _Column:
+    def column(batch: "Batch") -> Iterable[str]:
+        percentages = 100 * batch.summary(name) / np.maximum(batch.summary("length"), 1)
+        return map(f"{{:.{decimals}f}}".format, percentages.tolist())
+
+    return column
+
+
+def _span(batch: "Batch", side: str) -> Int64s:
+    return batch.summary(f"{side}_end") - batch.summary(f"{side}_start")
+
+
+def _first(side: str) -> _Column:
+    """It counts from 1, but is 0 where no residue is aligned."""
+    return lambda batch: _text(batch.summary(f"{side}_start") + (_span(batch, side) > 0))
+
+
+def _gaps(batch: "Batch") -> Int64s:
+    return 2 * batch.summary("length") - _span(batch, "query") - _span(batch, "target")
+
+
+def _mismatches(batch: "Batch") -> Iterable[str]:
+    return _text(batch.summary("length") - _gaps(batch) - batch.summary("identities"))
+
+
+def _query_coverage(batch: "Batch") -> Iterable[str]:
+    spans, lengths = _span(batch, "query").tolist(), batch.query_lengths.tolist()
+    return map(str, map(whole_percent, spans, lengths))
 
 
 _OF_PAIRS: dict[str, _Column] = {
-    "qseqid": attrgetter("query_id"),
-    "sseqid": attrgetter("target_id"),
-    "score": attrgetter("score"),
-    "qlen": attrgetter("query_length"),
-    "slen": attrgetter("target_length"),
-    "qnum": attrgetter("query_index"),
-    "snum": attrgetter("target_index"),
+    "qseqid": lambda batch: batch.query_ids,
+    "sseqid": lambda batch: batch.target_ids,
+    "score": lambda batch: _text(batch.scores),
+    "qlen": lambda batch: _text(batch.query_lengths),
+    "slen": lambda batch: _text(batch.target_lengths),
+    "qnum": lambda batch: _text(batch.query_indexes),
+    "snum": lambda batch: _text(batch.target_indexes),
 }
 _OF_ALIGNMENTS: dict[str, _Column] = {
-    "pident": lambda pair: f"{pair.alignment.percent_identity:.3f}",
-    "length": attrgetter("alignment.length"),
-    "mismatch": attrgetter("alignment.mismatches"),
-    "gapopen": attrgetter("alignment.gap_openings"),
-    "qstart": _position("query_start", "query_end"),
-    "qend": attrgetter("alignment.query_end"),
-    "sstart": _position("target_start", "target_end"),
-    "send": attrgetter("alignment.target_end"),
-    "nident": attrgetter("alignment.identities"),
-    "positive": attrgetter("alignment.positives"),
-    "ppos": lambda pair: f"{100 * pair.alignment.positives / (pair.alignment.length or 1):.2f}",
-    "gaps": attrgetter("alignment.gaps"),
+    "pident": _percentage("identities", 3),
+    "length": _field("length"),
+    "mismatch": _mismatches,
+    "gapopen": _field("gap_openings"),
+    "qstart": _first("query"),
+    "qend": _field("query_end"),
+    "sstart": _first("target"),
+    "send": _field("target_end"),
+    "nident": _field("identities"),
+    "positive": _field("positives"),
+    "ppos": _percentage("positives", 2),
+    "gaps": lambda batch: _text(_gaps(batch)),
     "qcovhsp": _query_coverage,
-    "qseq": attrgetter("alignment.query_row"),
-    "sseq": attrgetter("alignment.target_row"),
-    "btop": attrgetter("alignment.btop"),
-    "cigar": attrgetter("alignment.cigar"),
+    "qseq": lambda batch: batch.query_rows,
+    "sseq": lambda batch: batch.target_rows,
+    "btop": lambda batch: [alignment.btop for alignment in batch.alignments],
+    "cigar": lambda batch: [alignment.cigar for alignment in batch.alignments],
 }
 _COLUMNS = _OF_PAIRS | _OF_ALIGNMENTS
 
@@ -99,22 +126,19 @@ class Format:
         return self.kind != TABLE or any(name in _OF_ALIGNMENTS for name in self.columns)
 
 
-def table(pairs: Sequence[AlignedPair], columns: Sequence[str]) -> str:
-    cells = [map(str, map(_COLUMNS[name], pairs)) for name in columns]
-    return "".join(["\t".join(row) + "\n" for row in zip(*cells, strict=True)])
+def table(batch: "Batch", columns: Sequence[str]) -> str:
+    rows = zip(*(_COLUMNS[name](batch) for name in columns), strict=True)
+    return "\n".join(map("\t".join, rows)) + "\n"
 
 
-def aligned_fasta(pairs: Sequence[AlignedPair]) -> str:
-    return "".join([line for pair in pairs for line in _records(pair)])
+def aligned_fasta(batch: "Batch") -> str:
+    queries, targets = (
+        map(_record, *(_COLUMNS[name](batch) for name in names.split()))
+        for names in ("qseqid qstart qend score qseq", "sseqid sstart send score sseq")
+    )
+    return "".join(map(str.__add__, queries, targets))
 
 
-def _records(pair: AlignedPair) -> Iterator[str]:
-    alignment = pair.alignment
-    assert alignment is not None
-    for name, start, end, row in (
-        (pair.query_id, alignment.query_start, alignment.query_end, alignment.query_row),
-        (pair.target_id, alignment.target_start, alignment.target_end, alignment.target_row),
-    ):
-        yield f">{name} {min(start + 1, end)}-{end} score={pair.score}\n"
-        for at in range(0, len(row), _FASTA_WIDTH):
-            yield row[at : at + _FASTA_WIDTH] + "\n"
+def _record(name: str, first: str, last: str, score: str, row: str) -> str:
+    lines = [f"{row[at : at + _FASTA_WIDTH]}\n" for at in range(0, len(row), _FASTA_WIDTH)]
+    return f">{name} {first}-{last} score={score}\n{''.join(lines)}"

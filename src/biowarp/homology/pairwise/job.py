@@ -4,7 +4,7 @@ import itertools
 import logging
 import warnings
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
@@ -15,16 +15,14 @@ from biowarp.compute.jit import INSTRUCTION_SET
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning, DeviceError, InputError, MemoryLimitError, OptionError
 from biowarp.files.input import is_standard_stream
-from biowarp.homology.alignment import Alignment
 from biowarp.homology.device_choice import worth_a_gpu
+from biowarp.homology.pairwise.batch import Batch, Side
 from biowarp.homology.pairwise.cpu import CpuSweeper, align_small_pairs
 from biowarp.homology.pairwise.grid import Advance, Sweeper, scheme_for, unreported
 from biowarp.homology.pairwise.large_pairs import align_large_pair
 from biowarp.homology.pairwise.pair_kernels import Pairs, Spelling
-from biowarp.homology.pairwise.results import AlignedPair, EmptyAlignment
 from biowarp.homology.pairwise.sequence_types import are_nucleotides, as_dna
 from biowarp.homology.pairwise.settings import Mode, Settings
-from biowarp.sequences.sequence_set import SequenceSet
 from biowarp.sequences.sources import SequenceSource, read_sequences
 
 if TYPE_CHECKING:
@@ -78,7 +76,7 @@ class Job:
             )
         nucleotides = settings.sequence_type == "dna"
         if settings.sequence_type == "auto":
-            nucleotides = are_nucleotides(self.queries, self.targets)
+            nucleotides = are_nucleotides(self.queries, self.targets, settings.suggested_type)
         if nucleotides:
             self.queries, self.targets = as_dna(self.queries), as_dna(self.targets)
         self.scoring = settings.scoring_for(nucleotides=nucleotides)
@@ -97,15 +95,15 @@ class Job:
         """What has computed the matrices so far, in words."""
         return " and ".join(self._used)
 
-    def batches(self, advance: Advance = unreported) -> Iterator[list[AlignedPair]]:
+    def batches(self, advance: Advance = unreported) -> Iterator[Batch]:
         """All pairs, in order."""
-        run = partial(self._run, advance=advance)
+        run, sides = partial(self._run, advance=advance), (Side(self.queries), Side(self.targets))
         with Workers(self._threads) as workers:
             for shared, tasks in itertools.groupby(
                 self._tasks(workers), lambda t: bool(t.shared_by)
             ):
                 for task, scores, spelling in (map if shared else workers.map)(run, tasks):
-                    yield self._results(task, scores, spelling)
+                    yield Batch(*sides, task.queries, task.targets, scores, spelling)
 
     def _cells_of_pairs_from(self, shortest: int) -> int:
         """In the pairs whose sequences both have this many residues."""
@@ -175,38 +173,6 @@ class Job:
         advance(int(self.queries.lengths[task.queries] @ self.targets.lengths[task.targets]))
         return task, scores, spelling
 
-    def _results(self, task: _Task, scores: Int64s, spelling: Spelling) -> list[AlignedPair]:
-        query_ids, target_ids = self._query_ids, self._target_ids
-        return [
-            AlignedPair(
-                query_id=query_ids[query],
-                target_id=target_ids[target],
-                score=score,
-                query_index=query,
-                target_index=target,
-                query_length=query_length,
-                target_length=target_length,
-                alignment=alignment,
-            )
-            for query, target, score, query_length, target_length, alignment in zip(
-                task.queries.tolist(),
-                task.targets.tolist(),
-                scores.tolist(),
-                self.queries.lengths[task.queries].tolist(),
-                self.targets.lengths[task.targets].tolist(),
-                _alignments(spelling) if self.settings.alignments else [None] * len(scores),
-                strict=True,
-            )
-        ]
-
-    @cached_property
-    def _query_ids(self) -> list[str]:
-        return _names(self.queries)
-
-    @cached_property
-    def _target_ids(self) -> list[str]:
-        return _names(self.targets)
-
 
 def _checked_request(device: str) -> str:
     request = devices.checked_device(device)
@@ -216,31 +182,3 @@ def _checked_request(device: str) -> str:
             "or cuda:N"
         )
     return request
-
-
-def _names(sequences: SequenceSet) -> list[str]:
-    return [name for name, _ in sequences.labels(np.arange(len(sequences)))]
-
-
-def _alignments(spelling: Spelling) -> list[Alignment]:
-    starts = offsets_of(spelling.summaries[:, -1]).tolist()
-    query_rows, target_rows = (
-        rows[: starts[-1]].tobytes().decode()
-        for rows in (spelling.query_rows, spelling.target_rows)
-    )
-    return [
-        (Alignment if end > start else EmptyAlignment)(
-            query_start=summary[0],
-            query_end=summary[1],
-            target_start=summary[2],
-            target_end=summary[3],
-            identities=summary[4],
-            positives=summary[5],
-            gap_openings=summary[6],
-            query_row=query_rows[start:end],
-            target_row=target_rows[start:end],
-        )
-        for summary, (start, end) in zip(
-            spelling.summaries.tolist(), itertools.pairwise(starts), strict=True
-        )
-    ]

@@ -26,8 +26,10 @@ from biowarp.homology.pairwise.tile_kernels import (
 )
 from biowarp.sequences import alphabet
 
-SUMMARY_FIELDS = 8
-"""Query start and end, target start and end, identities, positives, gap openings, length."""
+SUMMARY_FIELDS = (
+    *("query_start", "query_end", "target_start", "target_end"),
+    *("identities", "positives", "gap_openings", "length"),
+)
 
 _LETTERS = np.frombuffer(alphabet.LETTERS.encode(), np.uint8).copy()
 _DASH = ord("-")

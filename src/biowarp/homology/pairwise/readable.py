@@ -1,12 +1,10 @@
 """Format 0: alignments for people to read, laid out as search lays them out."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from biowarp._version import __version__
 from biowarp.homology.alignment import Alignment
-from biowarp.homology.pairwise.results import AlignedPair
+from biowarp.homology.pairwise.batch import Batch
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 
@@ -30,15 +28,11 @@ class ReadableText:
             f"Gap Penalties: Existence: {scoring.gap_open}, Extension: {scoring.gap_extend}\n"
         )
 
-    def section(self, pairs: Sequence[AlignedPair]) -> str:
-        alignments = [pair.alignment for pair in pairs if pair.alignment is not None]
-        query_rows = np.frombuffer("".join([each.query_row for each in alignments]).encode(), "u1")
-        target_rows = np.frombuffer(
-            "".join([each.target_row for each in alignments]).encode(), "u1"
-        )
-        marks, start = self._marks[query_rows, target_rows].tobytes().decode(), 0
-        parts = []
-        for pair, alignment in zip(pairs, alignments, strict=True):
+    def section(self, batch: Batch) -> str:
+        size, spelling = batch.summary("length").sum(), batch.spelling
+        columns = spelling.query_rows[:size], spelling.target_rows[:size]
+        marks, start, parts = self._marks[columns].tobytes().decode(), 0, []
+        for pair, alignment in zip(batch.pairs(), batch.alignments, strict=True):
             parts.append(
                 f"\n\nQuery= {pair.query_id}  Length={pair.query_length}\n"
                 f"Sbjct= {pair.target_id}  Length={pair.target_length}\n\n"

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 from biowarp.errors import BiowarpWarning, InputError
+from biowarp.homology.pairwise.settings import SequenceType
 from biowarp.sequences import alphabet
 from biowarp.sequences.matrices.nucleotide import IUPAC
 from biowarp.sequences.nucleotide_check import take_census
@@ -14,8 +15,8 @@ from biowarp.sequences.sequence_set import SequenceSet
 _NUCLEOTIDE_CODES = alphabet.encode("".join(IUPAC) + "UX").tobytes()
 
 
-def are_nucleotides(queries: SequenceSet, targets: SequenceSet) -> bool:
-    """A side that could be either, such as a primer, follows the other side."""
+def are_nucleotides(queries: SequenceSet, targets: SequenceSet, suggested: SequenceType) -> bool:
+    """A side that could be either, like a primer, follows the other side or else the options."""
     sides = {"queries": queries, "targets": targets}
     censuses = {role: take_census(sequences) for role, sequences in sides.items()}
     for role, other in (("queries", "targets"), ("targets", "queries")):
@@ -27,7 +28,9 @@ def are_nucleotides(queries: SequenceSet, targets: SequenceSet) -> bool:
                 f"RNA, but the {other} like protein; if both are of one type, give --type dna or "
                 "--type protein"
             )
-    if all(census.only_bases for census in censuses.values()):
+    if suggested == "auto" and all(census.only_bases for census in censuses.values()):
+        return True
+    if suggested == "dna" and all(map(_could_be_nucleotides, sides.values())):
         return True
     for role, census in censuses.items():
         if census.nucleotide_records:

@@ -10,7 +10,9 @@ import numpy as np
 
 from biowarp.errors import OptionError
 from biowarp.sequences import alphabet
+from biowarp.sequences.matrices.builtin import builtin_matrix
 from biowarp.sequences.matrices.ncbi_format import MAX_ENTRY
+from biowarp.sequences.matrices.nucleotide import EDNAFULL_NAMES
 from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
 
 Matrix = str | os.PathLike[str]
@@ -56,6 +58,14 @@ class Settings:
         scale = self.matrix_scale
         if isinstance(scale, bool) or not isinstance(scale, Integral) or scale < 1:
             raise OptionError(f"the matrix scale must be a whole number above 0, not {scale!r}")
+
+    @property
+    def suggested_type(self) -> SequenceType:
+        """What the scoring options are meant for, if they show it."""
+        name = self.matrix.strip().upper() if isinstance(self.matrix, str) else ""
+        if self.reward is not None or self.penalty is not None or name in EDNAFULL_NAMES:
+            return "dna"
+        return "protein" if name and builtin_matrix(name) is not None else "auto"
 
     def scoring_for(self, *, nucleotides: bool) -> Scoring:
         if nucleotides:
