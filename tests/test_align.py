@@ -217,6 +217,16 @@ def test_the_widest_schemes_that_fit_narrow_lanes(
     check(queries, targets, mode, device=device, **scheme)
 
 
+@every_mode
+def test_a_letter_that_loses_more_than_a_lane_holds(mode, tmp_path):
+    """The score of X grows without bound as a matrix's expected score nears zero."""
+    figures = np.where(np.eye(20), 28, -1).astype(int)
+    figures[np.triu_indices(20, 1)] -= np.random.default_rng(3834).integers(0, 4, 190)
+    matrix = reference.write_matrix(tmp_path / "matrix", figures)
+    assert load_scoring(matrix).matrix.min() < -(2**15)
+    check(["WWXWW", "XAX"], ["WWAWW", "CXAC"], mode, matrix=matrix, gap_open=5, gap_extend=1)
+
+
 def test_scores_beyond_32_bits_are_exact(device, monkeypatch):
     costs = {"gap_open": 1_000_000, "gap_extend": 1_000_000, "mode": "global", "device": device}
     for _ in ("small", "large"):

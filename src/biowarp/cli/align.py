@@ -109,7 +109,12 @@ class _CommandForEmbossUsers(click.Command):
     show_default="by matrix; 1 for BLOSUM62, 2 for DNA",
     help="The cost of each residue in a gap.",
 )
-@options.device
+@click.option(
+    "--device",
+    default="auto",
+    metavar="auto|cpu|cuda|cuda:N",
+    help="Where to compute. A GPU takes long pairs only; with auto, if they repay starting it.",
+)
 @options.threads
 @options.quiet
 @options.verbose

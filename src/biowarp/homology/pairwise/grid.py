@@ -39,7 +39,7 @@ _MOST_LANES = 32
 class Scheme(NamedTuple):
     """A scoring scheme and a mode, as kernels take them."""
 
-    gains: Int32s  # s + 2 x extend, by [target letter, query letter]
+    gains: Int32s  # s + 2 x extend, but at least -2 x open - 1; by [target letter, query letter]
     open: int
     extend: int
     mode: int
@@ -105,7 +105,10 @@ def scheme_for(scoring: Scoring, mode: int) -> Scheme:
     of best pairs above it. The rest of the span is room for padding and for the local maximum.
     """
     per_row = max(int(scoring.matrix.max()), 0) + 3 * scoring.gap_extend
-    gains = np.ascontiguousarray(scoring.matrix.T) + np.int32(2 * scoring.gap_extend)
+    # A pair that loses more than two gaps is never chosen, so how much more does not matter.
+    gains = np.maximum(
+        scoring.matrix.T + 2 * scoring.gap_extend, -2 * scoring.gap_open - 1, order="C"
+    )
     for bits, side in ((16, TILE_SIDE), (32, TILE_SIDE), (32, TILE_SIDE // 2)):
         limit = 2 ** (bits - 1) - 1
         if 5 * scoring.gap_open + (side + _MOST_LANES) * per_row < limit:

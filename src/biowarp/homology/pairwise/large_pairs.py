@@ -5,11 +5,13 @@ mesh that it enters, with a finer grid, until the meshes are tiles. So it sees t
 a full matrix would hold, whichever device computed them, and little of the work is done twice.
 """
 
+import functools
 import logging
 
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int64s
+from biowarp.compute.limits import granted_memory
 from biowarp.homology.pairwise import pair_kernels
 from biowarp.homology.pairwise.cpu import spelling_for, trail_for
 from biowarp.homology.pairwise.grid import (
@@ -28,7 +30,7 @@ from biowarp.homology.pairwise.tile_kernels import COLUMN, FINISHED, ROW, STATE,
 log = logging.getLogger(__name__)
 
 _MESHES_PER_SIDE = 32
-_CHECKPOINT_BYTES = 1 << 29  # of one grid, besides its outer borders
+_MOST_CHECKPOINT_BYTES = 1 << 29
 
 
 def align_large_pair(
@@ -61,9 +63,15 @@ def align_large_pair(
     return np.array([score]), spelling
 
 
+@functools.cache
+def _checkpoint_bytes() -> int:
+    """For one grid, besides its outer borders."""
+    return min(_MOST_CHECKPOINT_BYTES, granted_memory() // 4)
+
+
 def _step_for(region: Region, sweeper: Sweeper) -> int:
     shorter, longer = sorted((len(region.query), len(region.target)))
-    affordable = 2 * shorter * longer * region.top[0].nbytes // _CHECKPOINT_BYTES
+    affordable = 2 * shorter * longer * region.top[0].nbytes // _checkpoint_bytes()
     step = min(max(shorter // _MESHES_PER_SIDE, affordable), longer // 2)
     return max(-(-step // sweeper.step_unit), 1) * sweeper.step_unit
 

@@ -31,13 +31,12 @@ struct Rows {
   static constexpr int WORDS = ROWS / 2;
   Score h[WORDS], gaps[WORDS];
 
-  // No H is over two gaps below the corner, and a pair that loses more than two gaps may as well
-  // lose just over that. So M is never negative, and one plain add serves both halves.
+  // No H is over two gaps below the corner, and no gain loses over two gaps and 1. So M is never
+  // negative, and one plain add serves both halves.
   __device__ static Score base_for(Score corner, Score open) { return corner - 4 * open - 1; }
 
   __device__ static void add_gain(Gains& gains, int row, bool real, int gain, Frame frame) {
-    const int least = -2 * frame.open - 1;
-    gains[row % WORDS] += (real ? max(gain, least) : least) * (row < WORDS ? 1 : 1 << 16);
+    gains[row % WORDS] += (real ? gain : -2 * frame.open - 1) * (row < WORDS ? 1 : 1 << 16);
   }
 
   __device__ void read(const Side& side, Frame frame) {

@@ -78,7 +78,7 @@ class Settings:
                 "give a matrix or, if they are DNA, --type dna"
             )
         scale, matrix = int(self.matrix_scale), scoring.matrix.copy()
-        if scale * max(int(np.abs(matrix).max()), 1) > MAX_ENTRY:
+        if scale > 1 and scale * max(int(np.abs(matrix).max()), 1) > MAX_ENTRY:
             raise OptionError(f"a scale of {scale} takes {scoring.name} beyond {MAX_ENTRY:,}")
         if nucleotides:  # nothing is masked here, so X is an unknown base in the query too
             matrix[alphabet.UNKNOWN] = matrix[alphabet.LETTERS.index("N")]
