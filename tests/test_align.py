@@ -17,8 +17,9 @@ from conftest import EXAMPLES
 
 import biowarp
 from biowarp.compute import nvrtc
-from biowarp.homology.pairwise import api, grid, job, large_pairs
+from biowarp.homology.pairwise import api, grid, job, large_pairs, pair_kernels
 from biowarp.homology.pairwise.settings import Mode
+from biowarp.homology.pairwise.warmup import warm_up
 from biowarp.sequences.alphabet import LETTERS, STANDARD_AMINO_ACIDS
 from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
 
@@ -204,13 +205,26 @@ def test_a_gpu_equals_the_cpu_at_the_edges_of_its_tiles(mode, scheme, gpu, monke
 @pytest.mark.parametrize(
     ("largest", "gap_open", "gap_extend"), [(31, 3, 0), (1, 3, 10), (1, 6342, 0), (22, 190, 2)]
 )
-def test_the_widest_schemes_that_fit_narrow_lanes(mode, largest, gap_open, gap_extend, tmp_path):
+def test_the_widest_schemes_that_fit_narrow_lanes(
+    mode, largest, gap_open, gap_extend, tmp_path, device, monkeypatch
+):
+    treat_every_pair_as_large(monkeypatch)
     figures = np.where(np.eye(20), largest, -10_000).astype(int)
     matrix = reference.write_matrix(tmp_path / "matrix", figures)
     scheme = {"matrix": matrix, "gap_open": gap_open, "gap_extend": gap_extend}
     assert grid.scheme_for(load_scoring(**scheme), 0).lane_type is np.int16
     queries, targets = ["W" * 2050, "A" * 1020 + "W" * 1030], ["W" * 2049, "W" * 1025 + "C" * 1024]
-    check(queries, targets, mode, **scheme)
+    check(queries, targets, mode, device=device, **scheme)
+
+
+@every_mode
+def test_a_letter_that_loses_more_than_a_lane_holds(mode, tmp_path):
+    """The score of X grows without bound as a matrix's expected score nears zero."""
+    figures = np.where(np.eye(20), 28, -1).astype(int)
+    figures[np.triu_indices(20, 1)] -= np.random.default_rng(3834).integers(0, 4, 190)
+    matrix = reference.write_matrix(tmp_path / "matrix", figures)
+    assert load_scoring(matrix).matrix.min() < -(2**15)
+    check(["WWXWW", "XAX"], ["WWAWW", "CXAC"], mode, matrix=matrix, gap_open=5, gap_extend=1)
 
 
 def test_scores_beyond_32_bits_are_exact(device, monkeypatch):
@@ -321,6 +335,8 @@ def test_sequence_types():
     assert score("TGCAYGCC", GENE) == 13  # a primer with an IUPAC code
     assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "WACGT") == 24
     assert score("ACGT", "ACGT", reward=1, penalty=-2, matrix_scale=3) == 12
+    assert (score("A", "A"), score("A", "A", matrix="BLOSUM62")) == (2, 4)
+    assert score("ACYT", "ACCT", matrix="EDNAFULL") == 16
     unknown = {"mode": "global", "sequence_type": "dna"}
     assert score("AXA", "ACA", **unknown) == score("ACA", "ANA", **unknown)
     for sides in ((GENE, PROTEIN), (PROTEIN, GENE)):
@@ -355,6 +371,17 @@ def test_paired_sequences_must_be_equally_many():
         biowarp.align([PROTEIN, PROTEIN], PROTEIN, paired=True)
 
 
+def test_warming_up_leaves_nothing_to_compile(device, monkeypatch):
+    warm_up(device)
+    kernels = [each for each in vars(pair_kernels).values() if hasattr(each, "signatures")]
+    compiled = [len(kernel.signatures) for kernel in kernels]
+    for _ in ("small", "large"):
+        for gap_extend in (2, 50, 900_000):
+            biowarp.align(GENE * 50, GENE * 90, gap_extend=gap_extend, device=device)
+        treat_every_pair_as_large(monkeypatch)
+    assert [len(kernel.signatures) for kernel in kernels] == compiled
+
+
 def test_the_examples_run(monkeypatch, capsys):
     assert doctest.testmod(api) == (0, 2)
     monkeypatch.chdir(EXAMPLES.parent)
@@ -369,7 +396,8 @@ def test_the_examples_run(monkeypatch, capsys):
 )
 @pytest.mark.parametrize("capability", [75, 80, 89, 90, 100, 120])
 def test_every_cuda_build_compiles(capability):
+    from biowarp.compute.cuda import generation_of
     from biowarp.homology.pairwise.cuda import builds
 
-    for source, definitions in builds():
+    for source, definitions in builds(generation_of(capability)):
         assert b"sweep_local" in nvrtc.compile_cubin(source, capability, definitions)

@@ -10,7 +10,9 @@ import numpy as np
 
 from biowarp.errors import OptionError
 from biowarp.sequences import alphabet
+from biowarp.sequences.matrices.builtin import builtin_matrix
 from biowarp.sequences.matrices.ncbi_format import MAX_ENTRY
+from biowarp.sequences.matrices.nucleotide import EDNAFULL_NAMES
 from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
 
 Matrix = str | os.PathLike[str]
@@ -57,6 +59,14 @@ class Settings:
         if isinstance(scale, bool) or not isinstance(scale, Integral) or scale < 1:
             raise OptionError(f"the matrix scale must be a whole number above 0, not {scale!r}")
 
+    @property
+    def suggested_type(self) -> SequenceType:
+        """What the scoring options are meant for, if they show it."""
+        name = self.matrix.strip().upper() if isinstance(self.matrix, str) else ""
+        if self.reward is not None or self.penalty is not None or name in EDNAFULL_NAMES:
+            return "dna"
+        return "protein" if name and builtin_matrix(name) is not None else "auto"
+
     def scoring_for(self, *, nucleotides: bool) -> Scoring:
         if nucleotides:
             scoring = load_nucleotide_scoring(self.matrix, self.reward, self.penalty)
@@ -68,7 +78,7 @@ class Settings:
                 "give a matrix or, if they are DNA, --type dna"
             )
         scale, matrix = int(self.matrix_scale), scoring.matrix.copy()
-        if scale * max(int(np.abs(matrix).max()), 1) > MAX_ENTRY:
+        if scale > 1 and scale * max(int(np.abs(matrix).max()), 1) > MAX_ENTRY:
             raise OptionError(f"a scale of {scale} takes {scoring.name} beyond {MAX_ENTRY:,}")
         if nucleotides:  # nothing is masked here, so X is an unknown base in the query too
             matrix[alphabet.UNKNOWN] = matrix[alphabet.LETTERS.index("N")]
