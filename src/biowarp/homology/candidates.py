@@ -18,6 +18,8 @@ CANDIDATE = np.dtype(
         ("start", np.int64),
         ("stop", np.int64),
         ("frame_length", np.int64),
+        ("top", np.int32),  # its alignments lie within these rows of the query's frame
+        ("bottom", np.int32),
         ("query", np.int32),  # within the batch
         ("view", np.int32),  # the query's frame, among all those of the batch
         ("score", np.int32),

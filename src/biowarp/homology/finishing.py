@@ -1,11 +1,16 @@
-"""From candidates to hits: traceback, further places, filters and names."""
+"""From candidates to hits: traceback, further places, filters and names.
+
+All is done column by column. Python for each hit would hold up a GPU.
+"""
 
 import itertools
-from dataclasses import dataclass
-from operator import itemgetter
-from typing import Any
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Int64s
 from biowarp.homology.alignment import Alignment
@@ -19,7 +24,15 @@ from biowarp.homology.shards import Job
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Pieces, letters_in
 
+Record = TypeVar("Record", Hit, Alignment)
+
 _COMPLEMENT = str.maketrans("ACGTRYKMBVDH", "TGCAYRMKVBHD")
+
+
+class _Aligned(NamedTuple):
+    sources: Int64s  # the candidate of each place
+    scores: Int64s
+    columns: dict[str, NDArray[Any]]  # the fields of Alignment
 
 
 @dataclass(frozen=True)
@@ -34,136 +47,141 @@ class Finisher:
             return []
         starts = target_starts(ranked)
         pairs = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        alignments: list[Any] = [None] * len(ranked)
         places = ranked
+        columns: dict[str, NDArray[Any]] = {}
         if self.settings.alignments or self.settings.filters or job.most_places != 1:
-            sources, scores, alignments = self._align(job, ranked)
+            sources, scores, columns = self._align(job, ranked)
             places, pairs = pick(ranked, sources), pairs[sources]
             places["score"] = scores
         terms = places["score"].copy(), places["view"].copy(), places["frame_length"].copy()
         evalues, bit_scores = job.judge.evalues(*terms), job.judge.bit_scores(*terms)
+        query_lengths = job.batch.given.lengths[places["query"]]
+        target_lengths = self._lengths_of(places["record"])
+
         keys = places["start"], frame_order(places["frame"]), places["view"], -places["score"]
-        order = np.lexsort((*keys, np.nan_to_num(evalues), pairs))
-        order = order[~(evalues[order] > job.evalue)]
-        rows = zip(
-            *(each[order].tolist() for each in (pairs, places["score"], evalues, bit_scores)),
-            [alignments[at] for at in order.tolist()],
-            strict=True,
-        )
+        kept = np.lexsort((*keys, np.nan_to_num(evalues), pairs))
+        if job.most_places:
+            ranks = np.arange(len(kept)) - np.searchsorted(pairs[kept], pairs[kept])
+            kept = kept[ranks < job.most_places]
+        kept = kept[~(evalues[kept] > job.evalue)]
+        if self.settings.filters:
+            kept = kept[self._passing(columns, query_lengths, target_lengths)[kept]]
 
-        queries, records = ranked["query"][starts[:-1]], ranked["record"][starts[:-1]]
-        given, database = job.batch.given, self.targets.unchecked
-        asked = np.unique(queries)
-        query_names = dict(zip(asked.tolist(), given.labels(asked), strict=True))
-        facts = list(
-            zip(
-                queries.tolist(),
-                given.lengths[queries].tolist(),
-                records.tolist(),
-                (database.offsets[records + 1] - database.offsets[records]).tolist(),
-                database.labels(records),
-                strict=True,
-            )
+        places, pairs = pick(places, kept), pairs[kept]
+        firsts, pair_of = np.unique(pairs, return_index=True, return_inverse=True)[1:]
+        asked, query_of = np.unique(places["query"], return_inverse=True)
+        query_labels = np.array(job.batch.given.labels(asked), object).reshape(-1, 2)
+        labels = np.array(self.targets.unchecked.labels(places["record"][firsts]), object)
+        names, titles = labels.reshape(-1, 2)[pair_of].T
+        alignments = covered = np.full(len(kept), None)
+        if self.settings.alignments:
+            columns = {name: column[kept] for name, column in columns.items()}
+            alignments = np.array(_many(Alignment, **columns), object)
+            covered = _covered(pair_of, columns["query_start"], columns["query_end"])[pair_of]
+        hits = _many(
+            Hit,
+            query_id=query_labels[query_of, 0],
+            target_id=names,
+            score=places["score"],
+            evalue=evalues[kept],
+            bit_score=bit_scores[kept],
+            query_index=places["query"].astype(np.int64) + job.batch.first_index,
+            target_index=places["record"],
+            query_length=query_lengths[kept],
+            target_length=target_lengths[kept],
+            target_title=titles,
+            alignment=alignments,
+            query_covered=covered,
         )
-        found, filters, keep = [], self.settings.filters, self.settings.alignments
-        for pair, group in itertools.groupby(rows, itemgetter(0)):
-            query, query_length, record, target_length, (name, title) = facts[pair]
-            kept = list(group)[: job.most_places or None]
-            if filters:
-                kept = [row for row in kept if self._passes(row[-1], query_length, target_length)]
-            covered = _covered([row[-1] for row in kept]) if keep else None
-            if hits := [
-                Hit(
-                    query_id=query_names[query][0],
-                    target_id=name,
-                    score=score,
-                    evalue=evalue,
-                    bit_score=bit_score,
-                    query_index=job.batch.first_index + query,
-                    target_index=record,
-                    query_length=query_length,
-                    target_length=target_length,
-                    target_title=title,
-                    alignment=alignment if keep else None,
-                    query_covered=covered,
-                )
-                for _, score, evalue, bit_score, alignment in kept
-            ]:
-                found.append(hits)
-        return found
+        bounds = itertools.pairwise([*firsts.tolist(), len(hits)])
+        return [hits[start:stop] for start, stop in bounds]
 
-    def _align(self, job: Job, ranked: Candidates) -> tuple[Int64s, Int64s, list[Alignment]]:
-        """Every place in the candidates: its candidate, its score and its alignment."""
+    def _lengths_of(self, records: Int64s) -> Int64s:
+        offsets = self.targets.unchecked.offsets
+        return offsets[records + 1] - offsets[records]
+
+    def _align(self, job: Job, ranked: Candidates) -> _Aligned:
+        """Every place in the candidates."""
         by_view = np.argsort(ranked["view"], kind="stable")
-        chosen, batch, database = pick(ranked, by_view), job.batch, self.targets.unchecked
-        records, views = chosen["record"], chosen["view"]
+        chosen, batch = pick(ranked, by_view), job.batch
         pieces = self.mode.targets.read(
-            database, Pieces(records, chosen["frame"], chosen["start"], chosen["stop"])
+            self.targets.unchecked,
+            Pieces(chosen["record"], chosen["frame"], chosen["start"], chosen["stop"]),
         )
-        tops, lefts = batch.scored.offsets[views], pieces.offsets[:-1]
-        boxes = np.stack([tops, batch.scored.offsets[views + 1], lefts, pieces.offsets[1:]], axis=1)
-        sources, traces = find_places(
-            Aligner(
-                batch.scored.residues, pieces.residues, job.scoring, letters_in(pieces.residues)
-            ),
+        origins, lefts = batch.scored.offsets[chosen["view"]], pieces.offsets[:-1]
+        sides = origins + chosen["top"], origins + chosen["bottom"], lefts, pieces.offsets[1:]
+        letters = letters_in(pieces.residues)
+        sources, (figures, query_rows, target_rows) = find_places(
+            Aligner(batch.scored.residues, pieces.residues, job.scoring, letters),
             batch.views.sequences.residues,
-            boxes,
+            np.stack(sides, axis=1),
             chosen["score"],
             chosen["cutoff"].astype(np.int32),
             job.most_places,
         )
-        figures, query_rows, target_rows = traces
-        places, records, views = pick(chosen, sources), records[sources], views[sources]
-        query_frames, target_frames = batch.views.frames[views], places["frame"]
-        figures[:, 1:3] = self.mode.queries.on_records(
-            figures[:, 1:3] - tops[sources, None],
+        places = pick(chosen, sources)
+        query_frames, target_frames = batch.views.frames[places["view"]], places["frame"]
+        in_query = self.mode.queries.on_records(
+            figures[:, 1:3] - origins[sources, None],
             query_frames,
             batch.given.lengths[places["query"]],
         )
-        figures[:, 3:5] = self.mode.targets.on_records(
+        in_target = self.mode.targets.on_records(
             figures[:, 3:5] + (places["start"] - lefts[sources])[:, None],
             target_frames,
-            database.offsets[records + 1] - database.offsets[records],
+            self._lengths_of(places["record"]),
         )
         if self.mode.program == "blastn":  # BLAST shows the query as given, and turns the target
             for at in np.flatnonzero(query_frames < 0).tolist():
                 query_rows[at] = query_rows[at][::-1].translate(_COMPLEMENT)
                 target_rows[at] = target_rows[at][::-1].translate(_COMPLEMENT)
             query_frames, target_frames = target_frames, query_frames
-        numbers = np.column_stack([figures[:, 1:], query_frames, target_frames]).tolist()
-        alignments = [
-            Alignment(
-                query_start=row[0],
-                query_end=row[1],
-                target_start=row[2],
-                target_end=row[3],
-                identities=row[4],
-                positives=row[5],
-                gap_openings=row[6],
-                query_row=query_row,
-                target_row=target_row,
-                query_frame=row[7],
-                target_frame=row[8],
-            )
-            for row, query_row, target_row in zip(numbers, query_rows, target_rows, strict=True)
-        ]
-        return by_view[sources], figures[:, 0], alignments
+        columns = {
+            "query_start": in_query[:, 0],
+            "query_end": in_query[:, 1],
+            "target_start": in_target[:, 0],
+            "target_end": in_target[:, 1],
+            "identities": figures[:, 5],
+            "positives": figures[:, 6],
+            "gap_openings": figures[:, 7],
+            "query_row": np.array(query_rows, object),
+            "target_row": np.array(target_rows, object),
+            "query_frame": query_frames,
+            "target_frame": target_frames,
+        }
+        return _Aligned(by_view[sources], figures[:, 0], columns)
 
-    def _passes(self, alignment: Alignment, query_length: int, target_length: int) -> bool:
-        query_span = alignment.query_end - alignment.query_start
-        target_span = alignment.target_end - alignment.target_start
-        return (
-            alignment.percent_identity >= self.settings.min_identity
-            and 100 * query_span / query_length >= self.settings.query_cover
-            and 100 * target_span / target_length >= self.settings.subject_cover
+    def _passing(
+        self, columns: dict[str, NDArray[Any]], query_lengths: Int64s, target_lengths: Int64s
+    ) -> NDArray[np.bool_]:
+        lengths = np.array([len(row) for row in columns["query_row"]])
+        query_spans = columns["query_end"] - columns["query_start"]
+        target_spans = columns["target_end"] - columns["target_start"]
+        passing: NDArray[np.bool_] = (
+            (100 * columns["identities"] / lengths >= self.settings.min_identity)
+            & (100 * query_spans / query_lengths >= self.settings.query_cover)
+            & (100 * target_spans / target_lengths >= self.settings.subject_cover)
         )
+        return passing
 
 
-def _covered(alignments: list[Alignment]) -> int:
-    if len(alignments) == 1:
-        return alignments[0].query_end - alignments[0].query_start
-    covered = reached = 0
-    for start, end in sorted([(each.query_start, each.query_end) for each in alignments]):
-        covered += max(end - max(start, reached), 0)
-        reached = max(reached, end)
-    return covered
+def _covered(groups: Int64s, starts: Int64s, ends: Int64s) -> Int64s:
+    """For each group, the size of the union of its intervals."""
+    shifts = groups * (ends.max(initial=0) + 1)
+    order = np.argsort(starts + shifts)
+    starts, ends = (starts + shifts)[order], (ends + shifts)[order]
+    reached = np.append(0, np.maximum.accumulate(ends)[:-1])
+    gains = np.maximum(ends - np.maximum(starts, reached), 0)
+    return np.bincount(groups[order], gains).astype(np.int64)
+
+
+def _many(kind: type[Record], **columns: NDArray[Any]) -> list[Record]:
+    """Fills the slots one field at a time, at a quarter of the cost of a frozen class's init."""
+    records = [kind.__new__(kind) for _ in range(len(next(iter(columns.values()))))]
+    for field in fields(kind):
+        _exhaust(map(getattr(kind, field.name).__set__, records, columns[field.name].tolist()))
+    return records
+
+
+def _exhaust(steps: Iterable[object]) -> None:
+    deque(steps, maxlen=0)

@@ -11,7 +11,14 @@ from biowarp.errors import MemoryLimitError
 from biowarp.homology.candidates import Candidates
 from biowarp.homology.division import Share, shards_of, weight_of
 from biowarp.homology.scanning import Backend, BatchLimits
-from biowarp.homology.shards import Job, Part, ShortTargets, in_batches, load_parts
+from biowarp.homology.shards import (
+    BATCHES_IN_FLIGHT,
+    Job,
+    Part,
+    ShortTargets,
+    in_batches,
+    load_parts,
+)
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Reading
 from biowarp.sequences.scoring import Scoring
@@ -64,12 +71,16 @@ class Lane:
 
     def find(self, job: Job, workers: Workers) -> Candidates:
         found: list[Candidates] = []
+        merging = threading.Lock()
 
-        def search(part: Part) -> None:
+        def search(part: Part, waiters: Workers | None) -> None:
             find = functools.partial(part.find, job, workers=workers)
-            found.extend(in_batches(job.batch.scored, part.batch_limits(job.chance_share), find))
-            if len(found) > 1 and job.most_targets:
-                found[:] = [job.best_of(found)]
+            limits = part.batch_limits(job.chance_share)
+            some = list(in_batches(job.batch.scored, limits, find, waiters))
+            with merging:
+                found.extend(some)
+                if len(found) > 1 and job.most_targets:
+                    found[:] = [job.best_of(found)]
 
         self._visit(search, workers)
         return found[0] if len(found) == 1 else job.best_of(found)
@@ -77,28 +88,30 @@ class Lane:
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
     ) -> None:
-        def fill(part: Part) -> None:
+        def fill(part: Part, waiters: Workers | None) -> None:
             assert isinstance(part, ShortTargets)
-            part.fill_scores(queries, scoring, scores, workers)
+            some = functools.partial(part.fill_scores, queries, scoring, scores, workers=workers)
+            list(in_batches(queries, part.batch_limits(chance_share=1.0), some, waiters))
 
         self._visit(fill, workers)
 
-    def _visit(self, work: Callable[[Part], None], workers: Workers) -> None:
-        """One part at a time. While a shard is worked on, the next is loaded."""
+    def _visit(self, work: Callable[[Part, Workers | None], None], workers: Workers) -> None:
+        """While a shard is scanned, the next is loaded, and queues its batches right behind."""
         if self._resident is not None:
             for part in self._resident:
-                work(part)
+                work(part, None)
             return
-        working = threading.Lock()
 
         def load_and_work(records: range) -> None:
-            parts = self._load(records, workers)
-            with working:
-                for part in parts:
-                    work(part)
+            for part in self._load(records, workers):
+                work(part, waiters)
             self._targets.release()
 
-        with self._one_pass_at_a_time, Workers(_SHARDS_AT_ONCE) as loaders:
+        with (
+            self._one_pass_at_a_time,
+            Workers(BATCHES_IN_FLIGHT) as waiters,
+            Workers(_SHARDS_AT_ONCE) as loaders,
+        ):
             loaders.run(load_and_work, self._shards)
 
     def _load(self, records: range, workers: Workers) -> list[Part]:

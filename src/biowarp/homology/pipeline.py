@@ -193,7 +193,7 @@ class Search:
             truncated = set(queries[surplus].tolist())
             ranked = pick(ranked, np.repeat(~surplus, np.diff(starts)))
             starts, queries = target_starts(ranked), queries[~surplus]
-        heights = job.batch.scored.lengths[ranked["view"]]
+        heights = (ranked["bottom"] - ranked["top"]).astype(np.int64)
         cells = offsets_of(heights * (ranked["stop"] - ranked["start"]))[starts]
         size = workers.task_size(int(cells[-1]), *_TRACEBACK_TASK_CELLS)
         first = completed = 0

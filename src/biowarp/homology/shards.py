@@ -1,12 +1,13 @@
 """Targets on a device: short ones are scanned pair by pair, and long ones as a tape."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Integers, spans
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers, spans
 from biowarp.compute.threads import Workers
 from biowarp.homology.candidates import CANDIDATE, Candidates, best_of
 from biowarp.homology.cpu.settling import settle
@@ -49,15 +50,23 @@ class Job(NamedTuple):
 
 
 def in_batches(
-    queries: SequenceSet, limits: BatchLimits, work: Callable[[slice], Result]
+    queries: SequenceSet,
+    limits: BatchLimits,
+    work: Callable[[slice], Result],
+    waiters: Workers | None = None,
 ) -> Iterator[Result]:
-    """A batch's thread mostly waits, for the workers or for a GPU, so several run at once."""
+    """A batch's thread mostly waits, for the workers or for a GPU, so several run at once.
+
+    Callers who share `waiters` have their batches run first come, first served.
+    """
     batches = [slice(*span) for span in spans(queries.offsets, limits.residues, limits.queries)]
-    if len(batches) <= 1:
+    if waiters:
+        yield from waiters.map(work, batches, ahead=sys.maxsize)
+    elif len(batches) <= 1:
         yield from map(work, batches)
-        return
-    with Workers(BATCHES_IN_FLIGHT) as waiters:
-        yield from waiters.map(work, batches)
+    else:
+        with Workers(BATCHES_IN_FLIGHT) as own:
+            yield from own.map(work, batches)
 
 
 class _Part:
@@ -71,7 +80,7 @@ class _Part:
         targets: Integers,
         scores: Int32s,
         cutoffs: Int32s,
-        extents: tuple[Integers, Integers] | None = None,
+        boxes: Int64s | None = None,
     ) -> Candidates:
         """Those that are significant. A device's judgement counts for nothing here."""
         refuse_overflow(scores)
@@ -85,8 +94,9 @@ class _Part:
         found["record"] = self._frames.records[targets] + self._first_record
         found["frame"], found["cutoff"] = self._frames.frames[targets], cutoffs[passed]
         found["frame_length"] = found["stop"] = lengths[passed]
-        if extents:
-            found["start"], found["stop"] = (each[passed] for each in extents)
+        found["bottom"] = job.batch.scored.lengths[views]
+        if boxes is not None:
+            found["top"], found["bottom"], found["start"], found["stop"] = boxes[passed].T
         return job.best_of([found])
 
 
@@ -113,17 +123,12 @@ class ShortTargets(_Part):
         return parts[0] if len(parts) == 1 else job.best_of(parts)
 
     def fill_scores(
-        self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
+        self, queries: SequenceSet, scoring: Scoring, scores: Int32s, rows: slice, workers: Workers
     ) -> None:
         """`scores` has a column for every record of the database, each read in one frame."""
-        columns = slice(self._first_record, self._first_record + len(self.ranked))
-
-        def fill(rows: slice) -> None:
-            part = scores[rows, columns]
-            self.scanner.fill_scores(queries.slice(rows.start, rows.stop), scoring, part, workers)
-            refuse_overflow(part)
-
-        list(in_batches(queries, self.batch_limits(chance_share=1.0), fill))
+        part = scores[rows, self._first_record : self._first_record + len(self.ranked)]
+        self.scanner.fill_scores(queries.slice(rows.start, rows.stop), scoring, part, workers)
+        refuse_overflow(part)
 
 
 class LongTargets(_Part):
@@ -152,7 +157,7 @@ class LongTargets(_Part):
             found.targets,
             found.scores,
             cutoffs[found.queries],
-            (found.starts, found.stops),
+            found.boxes,
         )
 
 

@@ -19,7 +19,8 @@ _TASK_CELLS = 8_000_000_000  # a fifth of a second or less
 _TASK_ROWS = 2048  # of queries that are scanned together
 _SMALLEST_TASK_CELLS = 50_000_000
 _TASKS_PER_THREAD = 4
-_BATCH_PAIRS = 400_000  # bounds the memory of a batch in which every pair is a hit
+_PAIRS_AT_ONCE = 400_000  # bounds the memory if every pair is a hit
+_LEAST_SHARE_OF_HITS = 0.01  # that a batch allows for
 _BATCH_QUERIES = 256
 # The bound passes some twenty times as many chance pairs as the cutoff, and pays up to a fifth.
 _LARGEST_CHANCE_SHARE_TO_BOUND = 0.01
@@ -34,13 +35,15 @@ class CpuScanner:
     def __init__(self, targets: RankedTargets, workers: Workers) -> None:
         self._targets = targets
         self._threads = workers.threads
+        self._at_once = max(_PAIRS_AT_ONCE // len(targets), 1)  # queries
         self._blocks = Blocks(targets.sequences, targets.order, workers)
 
     def batch_limits(self, chance_share: float) -> BatchLimits:
         cells = _TASK_CELLS * _TASKS_PER_THREAD * self._threads
+        pairs = _PAIRS_AT_ONCE / max(chance_share, _LEAST_SHARE_OF_HITS)
         return BatchLimits(
             residues=cells // len(self._targets.sequences.residues),
-            queries=max(min(_BATCH_PAIRS // len(self._targets), _BATCH_QUERIES), 1),
+            queries=max(min(int(pairs) // len(self._targets), _BATCH_QUERIES), 1),
         )
 
     def find_matches(
@@ -71,8 +74,15 @@ class CpuScanner:
                 found.append((np.full(len(targets), index, np.int32), targets, scores))
             return found
 
-        parts = itertools.chain.from_iterable(workers.map(search, self._tasks(queries)))
-        yield Matches(range(len(queries)), *map(np.concatenate, zip(*parts, strict=True)))
+        tasks = list(self._tasks(queries))
+        found = zip(tasks, workers.map(search, tasks), strict=True)
+        for _, some in itertools.groupby(
+            found, lambda each: each[0].queries.start // self._at_once
+        ):
+            done, parts = zip(*some, strict=True)
+            columns = zip(*itertools.chain.from_iterable(parts), strict=True)
+            span = range(done[0].queries.start, done[-1].queries.stop)
+            yield Matches(span, *map(np.concatenate, columns))
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers
@@ -93,7 +103,7 @@ class CpuScanner:
         cells = len(queries.residues) * len(self._targets.sequences.residues)
         share = cells // (_TASKS_PER_THREAD * self._threads) if self._threads > 1 else cells
         task_cells = min(max(share, _SMALLEST_TASK_CELLS), _TASK_CELLS)
-        for start, stop in spans(queries.offsets, _TASK_ROWS):
+        for start, stop in spans(queries.offsets, _TASK_ROWS, self._at_once):
             rows = int(queries.offsets[stop] - queries.offsets[start])
             for part in self._blocks.parts(task_cells // rows):
                 yield _Task(range(start, stop), part)

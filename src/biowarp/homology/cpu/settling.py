@@ -6,6 +6,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, aligned_empty, offsets_of, spans
 from biowarp.compute.threads import Workers
+from biowarp.compute.vectors import VECTOR_BYTES
 from biowarp.homology.cpu import settling_kernels
 from biowarp.homology.cpu.pairs import NARROW_LIMIT, Aligner, LaneType
 from biowarp.homology.scanning import SEGMENT, SEGMENT_SLACK, Marks
@@ -21,8 +22,7 @@ class Stretches(NamedTuple):
 
     queries: Int64s
     targets: Int64s
-    starts: Int64s  # within the target
-    stops: Int64s
+    boxes: Int64s  # with rows within the query, and columns within the target
     scores: Int32s  # the best in each
 
 
@@ -37,7 +37,7 @@ def settle(
 ) -> Stretches:
     """`targets` make up the tape, and hold no other letters than `letters`."""
     owners, holders, runs = _runs(marks, queries, targets)
-    scores = np.zeros(len(runs), np.int32)
+    scores, end_rows = np.zeros(len(runs), np.int32), np.empty((len(runs), 2), np.int64)
     aligner = Aligner(queries.residues, targets.residues, scoring, letters)
     gains = np.maximum(scoring.matrix.max(axis=1), 0)[queries.residues]
     highest = np.add.reduceat(gains, queries.offsets[:-1], dtype=np.int64) + cutoffs
@@ -55,7 +55,9 @@ def settle(
             runs[part],
             run_cutoffs[part],
             aligned_empty(state_size, lane_type),
+            aligned_empty(VECTOR_BYTES // striping.profile.itemsize, lane_type),
             scores[part],
+            end_rows[part],
         )
 
     cells = offsets_of(heights * (runs[:, 3] - runs[:, 2] + _COLUMNS_AROUND_A_RUN))
@@ -64,13 +66,19 @@ def settle(
     kept = kept[np.lexsort((runs[kept, 2], owners[kept]))]
     firsts, stops = _join(owners[kept], runs[kept, 2], runs[kept, 3], len(targets.residues))
     leaders = kept[firsts]
-    return Stretches(
-        owners[leaders],
-        holders[leaders],
-        runs[leaders, 2] - runs[leaders, 4],
-        stops - runs[leaders, 4],
-        np.maximum.reduceat(scores[kept], firsts),
-    )
+    starts, origins = runs[leaders, 2], runs[leaders, 4]
+    tops = np.minimum.reduceat(end_rows[kept, 0], firsts) - _most_rows(stops - starts, scoring)
+    bottoms = np.minimum(np.maximum.reduceat(end_rows[kept, 1], firsts), heights[leaders])
+    boxes = np.stack([np.maximum(tops, 0), bottoms, starts - origins, stops - origins], axis=1)
+    scores = np.maximum.reduceat(scores[kept], firsts)
+    return Stretches(owners[leaders], holders[leaders], boxes, scores)
+
+
+def _most_rows(columns: Int64s, scoring: Scoring) -> Int64s:
+    """That an alignment of positive score spans within so many columns, which pay for its gaps."""
+    if scoring.gap_extend == 0:
+        return np.full_like(columns, np.iinfo(np.int32).max)
+    return columns + columns * int(scoring.matrix.max()) // scoring.gap_extend
 
 
 def _runs(

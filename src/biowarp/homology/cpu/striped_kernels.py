@@ -16,6 +16,7 @@ from typing import NamedTuple
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers
 from biowarp.compute.jit import helper, kernel
 from biowarp.compute.vectors import (
+    Vector,
     add_saturated,
     lane_count,
     largest_lane,
@@ -78,25 +79,25 @@ def state_size(profile: Integers) -> int:
 
 
 @helper
-def advance(
+def advance_lanes(
     profile: Integers,
     columns: Bytes,
-    first_gap: int,
-    next_gap: int,
-    limit: int,
+    costs: tuple[int, int, int],
     states: Integers,
     source: int,
     destination: int,
-) -> int:
-    """Take the state at `source` through one or more columns, and return their best score.
+) -> Vector:
+    """Take the state at `source` through one or more columns, and return each lane's best score.
 
-    The result goes to `destination`, which may be `source`. `limit` is the lanes' maximum.
+    The result goes to `destination`, which may be `source`.
     """
+    first_gap, next_gap, limit = costs
     lanes, segments = lane_count(states), segment_count(profile)
     opening, extension = splat(states, min(first_gap, limit)), splat(states, min(next_gap, limit))
     to_last_segment = splat(states, min((segments - 1) * next_gap, limit))
     across_lane = splat(states, min(segments * next_gap, limit))
-    best = zero = splat(states, 0)
+    zero = splat(states, 0)
+    best: Vector = zero
     carried = load(states, source + 2 * segments * lanes)
     for residue in columns:
         scores = residue * segments * lanes
@@ -129,7 +130,20 @@ def advance(
             carried = maximum(carried, subtract_to_zero(shift_up(carried, 16), cost))
         source = destination
     store(states, destination + 2 * segments * lanes, carried)
-    score: int = largest_lane(best)
+    return best
+
+
+@helper
+def advance(
+    profile: Integers,
+    columns: Bytes,
+    costs: tuple[int, int, int],
+    states: Integers,
+    source: int,
+    destination: int,
+) -> int:
+    """The same, with the best score of all."""
+    score: int = largest_lane(advance_lanes(profile, columns, costs, states, source, destination))
     return score
 
 
@@ -160,8 +174,7 @@ def score_boxes(
     scores: Int32s,
 ) -> None:
     """Write each box's best score, or the lanes' maximum if it is that or more."""
-    first_gap, next_gap, limit = striping.costs
-    profile = striping.profile
+    profile, limit = striping.profile, striping.costs[2]
     for box in range(len(boxes)):
         if starts_other_rows(boxes, box):
             query = queries[boxes[box, 0] : boxes[box, 1]]
@@ -171,6 +184,6 @@ def score_boxes(
         best, start, end = 0, boxes[box, 2], boxes[box, 3]
         while start < end and best < limit:
             columns = targets[start : min(start + _COLUMNS_BETWEEN_OVERFLOW_CHECKS, end)]
-            best = max(best, advance(profile, columns, first_gap, next_gap, limit, state, 0, 0))
+            best = max(best, advance(profile, columns, striping.costs, state, 0, 0))
             start += len(columns)
         scores[box] = best

@@ -65,9 +65,7 @@ def _restore(
             while origin < column:
                 columns = target[origin : min(origin + stride, column)]
                 origin += len(columns)
-                best = advance(
-                    profile, columns, costs[0], costs[1], costs[2], states, state, state + size
-                )
+                best = advance(profile, columns, costs, states, state, state + size)
                 state += size
                 if best >= score:
                     column = origin

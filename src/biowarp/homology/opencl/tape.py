@@ -16,7 +16,7 @@ from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
-_BATCH_LAUNCHES = 50  # a second or so
+_BATCH_LAUNCHES = 10  # short, so that the host settles one batch while the next is scanned
 _BATCH_RESIDUES = 1 << 21
 _BATCH_QUERIES = 4096
 _COMPOSITION_SAMPLE = 1 << 16
