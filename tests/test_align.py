@@ -27,6 +27,13 @@ MODES = get_args(Mode)
 every_mode = pytest.mark.parametrize("mode", MODES)
 
 
+@pytest.fixture
+def device(device):
+    if device == "opencl":
+        pytest.skip("align has no OpenCL back end")
+    return device
+
+
 @numba.njit
 def full_matrix(query, target, matrix, gap_open, gap_extend, free_query, free_target, local):
     shape = len(query) + 1, len(target) + 1

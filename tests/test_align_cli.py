@@ -23,6 +23,13 @@ QUERIES = EXAMPLES / "queries.fasta"
 
 
 @pytest.fixture
+def device(device):
+    if device == "opencl":
+        pytest.skip("align has no OpenCL back end")
+    return device
+
+
+@pytest.fixture
 def files(tmp_path):
     (tmp_path / "a.fa").write_text(">a first\nMKVLAWCHGY\n")
     (tmp_path / "b.fa").write_text(">b\nPPMKVIAWCGY\n>c\nDD\n")
