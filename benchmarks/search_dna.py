@@ -49,9 +49,8 @@ def main() -> None:
         "tblastn": (products, genome, cells // 3),
     }
     print(f"{processor()}; {len(genes)} genes, {len(proteins)} proteins; {cells:.3g} cells\n")
-    rows = []
     for device in arguments.devices:
-        rates = {}
+        rates, rows = {}, []
         for mode, (queries, targets, work) in works.items():
             database = biowarp.Database(targets, device=device, threads=arguments.threads)
             queries = read_sequences(queries)
@@ -65,8 +64,8 @@ def main() -> None:
 
                 rate = rates[mode, way] = work / seconds_of(search, arguments.repeats) / 1e9
                 share = f"{rate / rates['blastp', way]:.0%}"
-                rows.append((database.device, way, mode, f"{hits[0]:,}", f"{rate:,.1f}", share))
-    print_table(("device", "options", "mode", "hits", "GCUPS", "of blastp's"), *sorted(rows))
+                rows.append((way, mode, f"{hits[0]:,}", f"{rate:,.1f}", share))
+        print_table((database.device, "mode", "hits", "GCUPS", "of blastp's"), *sorted(rows))
 
 
 if __name__ == "__main__":

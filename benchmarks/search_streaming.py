@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=365, help="of the sample")
     parser.add_argument("--queries", type=int, default=300)
     parser.add_argument("--limit", type=int, default=10**9, help="bytes on the GPU")
-    parser.add_argument("--max-memory", default="4G", help="on the host, while streaming")
+    parser.add_argument("--max-memory", help="on the host, while streaming")
     arguments = parser.parse_args()
     sample = read_fasta(arguments.sample)
     queries = sample[: arguments.queries]

@@ -80,6 +80,7 @@ def test_shards_agree_with_the_whole_given_its_size(mode):
 def test_fitted_cutoffs_lose_nothing_on_any_device(device, mode, monkeypatch):
     monkeypatch.setattr(LONG, 1000)
     lax = biowarp.search(*work(mode), statistics="fitted", evalue=20, device="cpu")
+    monkeypatch.setattr("biowarp.homology.fitting._VIEWS_AT_ONCE", 3)
     strict = biowarp.search(*work(mode), statistics="fitted", evalue=0.01, device=device)
     assert list(map(summary, strict)) == [summary(hit) for hit in lax if hit.evalue <= 0.01]
     assert 0 < len(strict) < len(lax)

@@ -7,8 +7,8 @@ import pytest
 
 import biowarp
 from biowarp.homology.statistics import HIGHEST_CUTOFF
-from biowarp.homology.statistics.fitted import SAMPLE_SIZE, fit, padded_sample
-from biowarp.homology.statistics.shuffles import LONGEST_SHUFFLE, SHUFFLE_COUNT
+from biowarp.homology.statistics.fitted import SAMPLE_SIZE, fit
+from biowarp.homology.statistics.shuffles import LONGEST_SHUFFLE, SHUFFLE_COUNT, padded_sample
 from biowarp.sequences.sources import read_sequences
 
 QUERIES = 60

@@ -9,16 +9,18 @@ from biowarp.compute.arrays import Floats, Int32s, Int64s, offsets_of
 from biowarp.compute.threads import Workers
 from biowarp.homology.division import Share
 from biowarp.homology.judging import SearchSpace
-from biowarp.homology.lanes import Lane
+from biowarp.homology.lanes import Lane, Room, spare_capacity
 from biowarp.homology.modes import Mode
 from biowarp.homology.placement import Placement
 from biowarp.homology.scanning import Backend, Cutoffs
-from biowarp.homology.statistics.fitted import SAMPLE_SIZE, FittedLaws, fit, padded_sample
+from biowarp.homology.statistics.fitted import SAMPLE_SIZE, FittedLaws, fit
+from biowarp.homology.statistics.shuffles import padded_sample
 from biowarp.homology.targets import HeldTargets, Targets
 from biowarp.sequences.frames import PROTEIN, Pieces, Reading
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
 
+_VIEWS_AT_ONCE = 600  # each has a score for every target of the sample
 _WINDOW = 1000  # letters of a frame of DNA
 _RECORDS_BETWEEN_RELEASES = 16  # each brings whole blocks of a mapped file into memory
 
@@ -30,8 +32,9 @@ class ByFit:
 
     def cutoffs(self, views: slice, length_edges: Int64s) -> Cutoffs:
         residues, evalue, chance_share = self.space
-        scores = self.laws.lowest_passing_scores(length_edges, residues, evalue)[views]
-        return Cutoffs(np.ascontiguousarray(scores), chance_share, self.laws.decay)
+        laws = self.laws.of_queries(views)
+        scores = laws.lowest_passing_scores(length_edges, residues, evalue)
+        return Cutoffs(scores, chance_share, laws.decay)
 
     def evalues(self, scores: Int32s, views: Int32s, target_lengths: Int64s) -> Floats:
         return self.laws.evalues(scores, views, target_lengths, self.space.residues)
@@ -58,15 +61,19 @@ class Fitter:
     def judge(self, queries: SequenceSet, backend: Backend, workers: Workers) -> ByFit:
         with self._lock:
             if backend not in self._lanes:
-                share, host_bytes = Share(range(len(self._sample))), self._placement.host_bytes
-                self._lanes[backend] = Lane(
-                    self._sample, share, PROTEIN, backend, host_bytes, workers
-                )
-        scores = np.empty((len(queries), len(self._sample)), np.int32)
-        self._lanes[backend].fill_scores(queries, self._scoring, scores, workers)
-        lengths = self._sample.unchecked.lengths
-        laws = fit(scores, lengths, queries.lengths, whole_proteins=self._whole_proteins)
-        return ByFit(laws, self._space)
+                share = Share(range(len(self._sample)))
+                room = Room(self._placement.host_bytes, spare_capacity(backend))
+                self._lanes[backend] = Lane(self._sample, share, PROTEIN, backend, room, workers)
+
+        def fit_some(start: int) -> FittedLaws:
+            some = queries.slice(start, min(start + _VIEWS_AT_ONCE, len(queries)))
+            scores = np.empty((len(some), len(self._sample)), np.int32)
+            self._lanes[backend].fill_scores(some, self._scoring, scores, workers)
+            lengths = self._sample.unchecked.lengths
+            return fit(scores, lengths, some.lengths, whole_proteins=self._whole_proteins)
+
+        first, *rest = map(fit_some, range(0, len(queries) or 1, _VIEWS_AT_ONCE))
+        return ByFit(first.followed_by(*rest), self._space)
 
 
 def _sample_of(targets: Targets, reading: Reading) -> SequenceSet:

@@ -4,6 +4,7 @@ import functools
 import logging
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 from biowarp.compute.arrays import Int32s
 from biowarp.compute.threads import Workers
@@ -30,6 +31,17 @@ _HOST_BYTES_PER_WEIGHT = 3  # the residues, their frames, and their layout or bo
 _RESIDENT_SHARE, _STREAMING_SHARE = 0.7, 0.5  # of the host's memory
 _SHARDS_AT_ONCE = 2
 _LARGEST_SHARD = 1 << 30  # a larger one gains nothing, and the first is waited for
+_SPARE_SHARE, _MOST_SPARE_CAPACITY = 0.125, 16_000_000
+
+
+class Room(NamedTuple):
+    host_bytes: int
+    capacity: int  # on the device
+
+
+def spare_capacity(backend: Backend) -> int:
+    """What a database leaves free for the sample of fitted statistics."""
+    return min(int(backend.capacity * _SPARE_SHARE), _MOST_SPARE_CAPACITY)
 
 
 class Lane:
@@ -39,7 +51,7 @@ class Lane:
         share: Share,
         reading: Reading,
         backend: Backend,
-        host_bytes: int,
+        room: Room,
         workers: Workers,
     ) -> None:
         self.share, self.backend = share, backend
@@ -47,15 +59,19 @@ class Lane:
         self._one_pass_at_a_time = threading.Lock()
         self._resident: list[Part] | None = None
         whole = weight_of(targets, range(len(targets)), reading)
+        host_bytes, capacity = room
         host_room = host_bytes / (_HOST_BYTES_PER_WEIGHT + targets.header_bytes / whole)
-        self._room = min(backend.capacity, int(host_room * _RESIDENT_SHARE))
-        if weight_of(targets, share.records, reading) <= self._room:
+        self._room = min(capacity, int(host_room * _RESIDENT_SHARE))
+        weight = weight_of(targets, share.records, reading)
+        self.releases_pages = weight > host_room * _RESIDENT_SHARE
+        """Whether a mapped file would take too much memory if its pages stayed."""
+        if weight <= self._room:
             self._resident = self._load(share.records, workers)
             log.debug("loaded the targets on %s", backend.describe())
             return
         self._refuse_if_one_record_is_too_long(host_bytes)
-        room = min(backend.capacity, int(host_room * _STREAMING_SHARE))
-        self._room = min(room // _SHARDS_AT_ONCE, _LARGEST_SHARD)
+        streamed = min(capacity, int(host_room * _STREAMING_SHARE))
+        self._room = min(streamed // _SHARDS_AT_ONCE, _LARGEST_SHARD)
         self._shards = list(shards_of(targets, share.records, reading, self._room))
         log.debug(
             "the targets stream through %s in %d shards", backend.describe(), len(self._shards)
@@ -105,7 +121,8 @@ class Lane:
         def load_and_work(records: range) -> None:
             for part in self._load(records, workers):
                 work(part, waiters)
-            self._targets.release()
+            if self.releases_pages:
+                self._targets.release()
 
         with (
             self._one_pass_at_a_time,

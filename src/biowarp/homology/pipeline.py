@@ -31,7 +31,8 @@ _TRACEBACK_TASK_CELLS = 30_000_000, 200_000_000
 _TRACEBACK_TASK_HITS = 1000
 _SHARE_OF_MEMORY_FOR_CANDIDATES = 0.01  # of one batch; several are in flight, and are copied
 _USUAL_RELATED_TARGETS = 1000
-_FITTED_VIEWS = 600  # each has a score for every target of the sample
+_MAPPED_BYTES_PER_TARGET = 256 << 10  # the system maps 64 KiB around each of its four parts
+_SHARE_OF_MEMORY_FOR_PAGES = 0.1
 _WHOLE_BLOCK = BatchLimits(1 << 20, 1 << 14)
 _STREAMED_QUERIES = (
     64,
@@ -72,7 +73,7 @@ class Search:
         limited = settings.max_hits and not settings.filters
         self._most_targets = settings.max_hits + 1 if limited else None
         self._finisher = Finisher(placement.targets, self.mode, settings)
-        self._streams = False
+        self._releases_pages, self._traced_since_release = False, 0
 
     @property
     def device(self) -> str:
@@ -96,12 +97,9 @@ class Search:
         for index, block in self._queries.blocks(reading, self.placement.share, checking=checking):
             letters = len(block.residues) * reading.expansion
             lanes = self.placement.lanes_for(self.mode.targets, letters, workers)
-            self._streams = any(lane.streams for lane in lanes)
+            self._releases_pages = any(lane.releases_pages for lane in lanes)
             limits = self._batch_limits(lanes)
-            most = limits.queries
-            if self._fitter:
-                most = min(most, _FITTED_VIEWS // len(reading.frames))
-            for start, stop in spans(block.offsets, limits.residues, most):
+            for start, stop in spans(block.offsets, limits.residues, limits.queries):
                 batch = self._masker.batch_of(index + start, block.slice(start, stop))
                 yield batch, [each for each in lanes if each.share.turn == turn % each.share.turns]
                 turn += 1
@@ -109,7 +107,7 @@ class Search:
     def _batch_limits(self, lanes: list[Lane]) -> BatchLimits:
         """As much as the devices take at once, or as repays a pass over a streamed database."""
         chance_share, reading = self._space.chance_share, self.mode.queries
-        if not self._streams:
+        if not any(lane.streams for lane in lanes):
             limits = [each for lane in lanes for each in lane.batch_limits(chance_share)]
             residues, queries = map(min, zip(*limits or [_WHOLE_BLOCK], strict=True))
             return BatchLimits(
@@ -147,16 +145,14 @@ class Search:
         self, scanned: Iterable[tuple[Job, Candidates]], workers: Workers
     ) -> Iterator[QueryHits]:
         def trace(task: _Task) -> tuple[_Task, list[list[Hit]]]:
-            found = self._finisher.hits(task.job, task.candidates)
-            if self._streams:
-                self.placement.targets.release()
-            return task, found
+            return task, self._finisher.hits(task.job, task.candidates)
 
         tasks = (task for job, ranked in scanned for task in self._tasks(job, ranked, workers))
         found: defaultdict[int, list[list[Hit]]] = defaultdict(list)
         ahead = 2 * workers.threads if self.settings.filters else None
         for task, targets in workers.map(trace, tasks, ahead=ahead):
             batch = task.job.batch
+            self._release_pages_if_due(len(task.candidates))
             for hits in targets:
                 found[hits[0].query_index - batch.first_index].append(hits)
             labels = batch.given.labels(np.arange(task.completed.start, task.completed.stop))
@@ -174,6 +170,15 @@ class Search:
                 )
             if self.settings.filters and self.settings.max_hits and found:
                 self._note_if_enough(task, found[task.completed.stop])
+
+    def _release_pages_if_due(self, traced: int) -> None:
+        """Traceback reads all over a mapped file. A release stalls every thread, so it is rare."""
+        if self._releases_pages:
+            self._traced_since_release += traced
+            room = self.placement.host_bytes * _SHARE_OF_MEMORY_FOR_PAGES
+            if self._traced_since_release * _MAPPED_BYTES_PER_TARGET > room:
+                self.placement.targets.release()
+                self._traced_since_release = 0
 
     def _note_if_enough(self, task: _Task, passed: list[list[Hit]]) -> None:
         """Whether the unfinished query has more targets than it needs, all better than the rest."""

@@ -13,8 +13,8 @@ from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError
 from biowarp.homology import modes
 from biowarp.homology.backends import open_backends
 from biowarp.homology.device_choice import start_gpu_if_needed, worth_a_gpu
-from biowarp.homology.division import share_out
-from biowarp.homology.lanes import Lane
+from biowarp.homology.division import Share, share_out
+from biowarp.homology.lanes import Lane, Room, spare_capacity
 from biowarp.homology.scanning import Backend
 from biowarp.homology.targets import open_targets
 from biowarp.sequences.frames import Reading
@@ -64,10 +64,13 @@ class Placement:
                 self._lanes, self._reading = [], None
                 shares = share_out(self.targets, records, len(self.backends))
                 host_bytes = self.host_bytes // len(shares)
-                self._lanes = side_by_side(
-                    lambda pair: Lane(self.targets, pair[0], reading, pair[1], host_bytes, workers),
-                    list(zip(shares, self.backends, strict=True)),
-                )
+
+                def lay_out(pair: tuple[Share, Backend]) -> Lane:
+                    share, backend = pair
+                    room = Room(host_bytes, backend.capacity - spare_capacity(backend))
+                    return Lane(self.targets, share, reading, backend, room, workers)
+
+                self._lanes = side_by_side(lay_out, list(zip(shares, self.backends, strict=True)))
                 self._reading = reading
             return self._lanes
 

@@ -74,20 +74,21 @@ class CudaScanner:
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Cutoffs, workers: Workers
     ) -> Iterator[Matches]:
         at_once = min(_RETURNED_PAIRS_AT_ONCE, self._workspace.result_bytes // MATCH_BYTES)
-        with self._turn, self._gpu.active():
-            survivors, least_inexact = self._best_scan(queries, scoring, cutoffs)
+        with self._turn:
+            with self._gpu.active():
+                survivors, least_inexact = self._best_scan(queries, scoring, cutoffs)
             few = survivors.count <= at_once
-            rescored = survivors.exact(scoring, least_inexact) if few else None
-        if rescored is not None:
+            step = len(queries) if few else max(at_once // len(self._targets), 1)
+            for start in range(0, len(queries), step):
+                span = range(start, min(start + step, len(queries)))
+                with self._gpu.active():
+                    some = survivors if few else survivors.of_queries(span)
+                    matches = self._matches(span, some.exact(scoring, least_inexact))
+                    del some
+                if span.stop < len(queries):
+                    yield matches
             del survivors  # frees its numbers for the next batch
-            yield self._matches(range(len(queries)), rescored)
-            return
-        step = max(at_once // len(self._targets), 1)
-        for start in range(0, len(queries), step):
-            span = range(start, min(start + step, len(queries)))
-            with self._turn, self._gpu.active():
-                rescored = survivors.of_queries(span).exact(scoring, least_inexact)
-            yield self._matches(span, rescored)
+        yield matches
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers

@@ -12,9 +12,9 @@ from biowarp.errors import MemoryLimitError
 
 _SMALLEST_BUDGET = 16 << 20
 _SHARE_OF_FREE_MEMORY = 0.9
-_BORDER_SHARE, _MOST_BORDER_BYTES = 0.4, 4 << 30
-_RESULT_SHARE, _MOST_RESULT_BYTES = 0.06, 256 << 20
-_RESULTS_AT_ONCE = 5  # batches in flight, their lists of pairs, and the pool's fragments
+_BORDER_SHARE, _MOST_BORDER_BYTES = 0.35, 4 << 30
+_RESULT_SHARE, _MOST_RESULT_BYTES = 0.09, 256 << 20
+_RESULTS_AT_ONCE = 3.4  # a batch's numbers, its list of pairs, and the pool's fragments
 
 
 class Workspace:
@@ -34,11 +34,11 @@ class Workspace:
         self.border_bytes = min(int(budget * _BORDER_SHARE), _MOST_BORDER_BYTES)
         self.result_bytes = min(int(budget * _RESULT_SHARE), _MOST_RESULT_BYTES)
         """What one batch's arrays may take, besides the border."""
-        pool_bytes = _RESULTS_AT_ONCE * self.result_bytes
+        pool_bytes = int(_RESULTS_AT_ONCE * self.result_bytes)
         self.target_bytes = budget - self.border_bytes - pool_bytes
         self.gpu = gpu.with_own_pool(pool_bytes if max_bytes else None)
         self.turn = threading.Lock()
-        """One batch uses the GPU at a time, while other threads prepare and finish theirs."""
+        """One batch has arrays on the GPU at a time, while other threads finish theirs."""
         self._border: DeviceArray = None
 
     def border(self, byte_count: int) -> DeviceArray:

@@ -12,7 +12,8 @@ unless part of the weight is set aside for targets of about the query's length.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +21,8 @@ from numpy.typing import NDArray
 from biowarp.compute.arrays import Floats, Int32s, Int64s, Integers
 from biowarp.compute.jit import kernel
 from biowarp.homology.statistics.regression import fit_laws, locations_and_scales
-from biowarp.homology.statistics.shuffles import SHUFFLE_COUNT, padded_sample
+from biowarp.homology.statistics.shuffles import SHUFFLE_COUNT
 from biowarp.homology.statistics.significance import as_cutoffs, class_ends, with_margin
-
-__all__ = ["SAMPLE_SIZE", "FittedLaws", "fit", "padded_sample"]
 
 SAMPLE_SIZE = 8000
 
@@ -32,6 +31,7 @@ _SIMILAR_WIDTH = 0.15  # likeness falls by a factor of e over this difference in
 _LEAST_MEAN_LIKENESS = 0.02  # the sample says little about lengths that are rarer
 
 _LOWEST_Z = -500.0  # keeps E finite
+_BY_QUERY = ("laws", "query_lengths", "peak_weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,15 @@ class FittedLaws:
     def decay(self) -> float:
         """A typical lambda."""
         return float(np.median(self.laws[:, 2] ** -0.5)) if len(self.laws) else 0.0
+
+    def of_queries(self, rows: slice) -> "FittedLaws":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_QUERY})
+
+    def followed_by(self, *others: "FittedLaws") -> "FittedLaws":
+        """They must have been fitted to one sample."""
+        parts = {name: [getattr(each, name) for each in (self, *others)] for name in _BY_QUERY}
+        joined: dict[str, Any] = {name: np.concatenate(arrays) for name, arrays in parts.items()}
+        return replace(self, **joined)
 
     def evalues(
         self, scores: Int32s, queries: Integers, target_lengths: Int64s, database_residues: int
