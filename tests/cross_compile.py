@@ -45,7 +45,7 @@ def kernel_sources(chosen):
     for lane_type in (np.int16, np.int32):
         striping, _ = pairs.Aligner(letters, letters, scoring).striping(lane_type, 1)
         boxes, numbers = np.zeros((1, 4), np.int64), np.int32([0])
-        arguments = striping, letters, letters, boxes, striping.profile, numbers
+        arguments = striping, letters, letters, boxes, striping.profile, numbers, offsets
         calls.append((striped_kernels.score_boxes, arguments))
     for kernel, arguments in calls:
         signature = tuple(map(numba.typeof, arguments))

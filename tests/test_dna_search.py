@@ -1,6 +1,7 @@
 """DNA and translated search, and a pair's separate places, against the reference and BLAST+."""
 
 import functools
+import itertools
 import shutil
 import subprocess
 
@@ -16,7 +17,8 @@ import biowarp
 from biowarp.homology.statistics import statistics_for
 from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
 
-LONG = "biowarp.homology.shards.LONGEST_SHORT_DNA"
+LONG_QUERY = "biowarp.homology.parts.LONGEST_SHORT_QUERY"
+LONG = "biowarp.homology.parts.LONGEST_SHORT_DNA"
 
 
 def gene_for(random, protein):
@@ -112,10 +114,15 @@ def summary(hit):
     )
 
 
-@pytest.mark.parametrize("longest_short", [0, 1000, 10**9], ids=["tape", "both", "pairs"])
+@pytest.mark.parametrize(
+    ("target", "query"),
+    [(0, 0), (1000, 65), (10**9, 10**9), (10**9, 0)],
+    ids=["tape", "mixed", "pairs", "swapped"],
+)
 @pytest.mark.parametrize("mode", KINDS)
-def test_exactly_the_places_that_are_due(device, mode, longest_short, monkeypatch):
-    monkeypatch.setattr(LONG, longest_short)
+def test_exactly_the_places_that_are_due(device, mode, target, query, monkeypatch):
+    monkeypatch.setattr(LONG, target)
+    monkeypatch.setattr(LONG_QUERY, query)
     hits = biowarp.search(*work(mode), mask="none", max_hsps=0, evalue=1, device=device)
     assert sorted(map(summary, hits)) == sorted(expected(mode, 1))
     assert len({(hit.query_index, hit.target_index) for hit in hits}) < len(hits)
@@ -194,9 +201,51 @@ def test_ties_do_not_depend_on_how_a_target_was_cut(monkeypatch):
     target = "".join(
         reference.mutated(random, unit * 20, 0.1) + reference.dna(random, 150) for unit in units * 2
     )
-    whole = biowarp.search(queries, target, mask="none", mode="blastn")
-    monkeypatch.setattr(LONG, 0)
-    assert biowarp.search(queries, target, mask="none", mode="blastn") == whole
+
+    def search():
+        options = {"mask": "none", "mode": "blastn"}
+        return [
+            biowarp.search(*pair, max_hsps=most, **options)
+            for pair in ((queries, target), (target, queries))
+            for most in (0, 1, 3)
+        ]
+
+    whole = search()
+    for limit in (LONG_QUERY, LONG):
+        monkeypatch.setattr(limit, 0)
+        assert search() == whole
+
+
+def test_each_place_is_the_best_that_avoids_those_before():
+    """By trying every box whose sides are those of the pair or of an earlier place."""
+    random, scoring = np.random.default_rng(5), load_nucleotide_scoring()
+    units = [reference.dna(random, 22) for _ in range(2)]
+    query, target = (
+        "".join(reference.mutated(random, units[n % 2], 0.1) + "TTT"[: n % 4] for n in order)
+        for order in ([0, 1, 1, 0], [1, 0, 0, 1, 0])
+    )
+    hits = biowarp.search(query, target, mask="none", mode="blastn", evalue=0.01)
+    places = [(hit.score, hit.alignment) for hit in hits if hit.alignment.target_frame == 1]
+    assert len(places) >= 4
+    for count, (score, _) in enumerate(places):
+        before, best = [at for _, at in places[:count]], 0
+        for top, bottom, left in itertools.product(
+            {0, *(at.query_end for at in before)},
+            {len(query), *(at.query_start for at in before)},
+            {0, *(at.target_end for at in before)},
+        ):
+            beside = [at for at in before if at.query_start < bottom and top < at.query_end]
+            right = min([len(target)] + [at.target_start for at in beside if at.target_end > left])
+            if top < bottom and left < right:
+                box = reference.score_matrix([query[top:bottom]], [target[left:right]], scoring)
+                best = max(best, box.max())
+        assert score == best
+
+
+def test_a_long_array_of_tandem_copies():
+    unit = reference.dna(np.random.default_rng(1), 171)
+    hits = biowarp.search(unit, unit * 1500, mask="none", evalue=1e-20)
+    assert [hit.alignment.target_start for hit in hits] == list(range(0, 171 * 1500, 171))
 
 
 def test_every_copy_in_a_chromosome_is_found_whole(device):
@@ -265,6 +314,11 @@ def test_dust_removes_hits_that_only_share_a_repeat_and_keeps_a_gene_whole():
     [query] = biowarp.search(gene, gene, evalue=1e-3).by_query
     assert [hit.alignment.identities for hit in query.hits] == [200]
     assert query.hits[0].score == 2 * (200 - query.masked_residues) <= 160
+    variant = gene[:100] + "G" + gene[101:]
+    assert [hit.target_index for hit in biowarp.search(gene, [variant, gene], evalue=1e-3)] == [
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(

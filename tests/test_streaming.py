@@ -15,6 +15,7 @@ from biowarp.compute.resources import Resources, checked_size
 from biowarp.homology import backends, placement
 from biowarp.homology.cpu.backend import CpuBackend
 from biowarp.homology.division import share_out
+from biowarp.homology.scanning import BatchLimits
 from biowarp.homology.targets import HeldTargets, open_targets
 from biowarp.sequences.database_file import DatabaseFile
 from biowarp.sequences.sources import read_sequences
@@ -93,7 +94,7 @@ def test_no_more_than_the_capacity_is_ever_loaded(devices_of, monkeypatch):
         return scanner
 
     monkeypatch.setattr(CpuBackend, "load", counting_load)
-    monkeypatch.setattr("biowarp.homology.pipeline._STREAMED_QUERIES", (1, 1))
+    monkeypatch.setattr("biowarp.homology.pipeline._WHOLE_BLOCK", BatchLimits(1, 1))
     devices_of(1, 20_000)
     biowarp.search(QUERIES, PROTEINS, device="cpu")
     assert len(most) > 3 * 5

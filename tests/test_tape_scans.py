@@ -293,7 +293,7 @@ def test_a_gpu_plan_covers_everything_once_within_its_memory(lengths, residues, 
     used = strips[strips["lowest"] == 0]
     assert np.bincount(used["query"]).tolist() == [length // 32 + 1 for length in lengths]
     assert not strips["continues"][[chain.first_lane for chain in chains]].any()
-    plan = tape_plan.share_out(chains, residues, 2048, 132, border_bytes)
+    plan = tape_plan.plan_tasks(chains, residues, 2048, 132, border_bytes)
     assert plan.blocks * plan.border_edges * tape_plan.EDGE_BYTES <= border_bytes
     assert (len(plan.task_starts) - 1) % plan.blocks == 0
     for chain in chains:

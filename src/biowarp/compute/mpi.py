@@ -40,6 +40,8 @@ class World:
                 "biowarp's mpi extra, and load your site's MPI or install the mpich package"
             ) from error
         self._mpi, self._world = MPI, MPI.COMM_WORLD
+        self.warnings: deque[str] = deque()
+        """Those of this rank that are yet to be sent to rank 0."""
         self.rank: int = self._world.rank
         self.size: int = self._world.size
         if self.size == 1 and any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES):

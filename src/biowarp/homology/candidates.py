@@ -40,8 +40,8 @@ def pick(candidates: Candidates, chosen: NDArray[Any]) -> Candidates:
 def best_of(parts: Iterable[Candidates], most_targets: int | None, most_places: int) -> Candidates:
     """By query, then by target from the best down, then by place from the best down.
 
-    Only the host orders hits, and this order is total, so no way to divide the work can change it.
-    `most_targets` is for each query, and `most_places` for each of its targets; 0 means all.
+    Only the host orders hits, so no way to divide the work can change their order. `most_targets`
+    is for each query, and `most_places` for each of its targets; 0 means all.
     """
     found = np.concatenate([np.empty(0, _ROW), *(part.view(_ROW) for part in parts)]).view(
         CANDIDATE
@@ -49,7 +49,6 @@ def best_of(parts: Iterable[Candidates], most_targets: int | None, most_places: 
     queries, records = found["query"], found["record"]
     order = np.lexsort(
         (
-            found["start"],
             frame_order(found["frame"]),
             found["view"],
             records,
@@ -68,7 +67,12 @@ def best_of(parts: Iterable[Candidates], most_targets: int | None, most_places: 
     if most_targets:
         kept &= _count_since(new_target, new_query) < most_targets
     if most_places:
-        kept &= _count_since(np.ones_like(new_target), new_target) < most_places
+        # Which of equal places comes first shows only when they are traced, so all of them stay.
+        places = _count_since(np.ones_like(new_target), new_target)
+        is_worse = new_target.copy()
+        for field in ("score", "view", "frame"):
+            is_worse |= _changes(found[field][order])
+        kept &= places - _count_since(np.ones_like(is_worse), is_worse) < most_places
     return pick(found, order[kept])
 
 

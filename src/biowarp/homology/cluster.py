@@ -3,13 +3,14 @@
 import dataclasses
 import heapq
 import itertools
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
 from biowarp.compute.mpi import World
-from biowarp.errors import InputError
+from biowarp.errors import BiowarpWarning, InputError
 from biowarp.homology.hits import QueryHits, best_targets
 from biowarp.homology.pipeline import Search
 
@@ -50,16 +51,20 @@ class ClusterSearch:
             yield self._joined(parts)
 
     def _own(self) -> Iterator[Any]:
-        """What the targets are, then the results, then the device that found them."""
+        """What the targets are, then the results among any warnings, then the device."""
         placement = self._search.placement
         yield placement.targets.census, placement.targets.header_bytes, self._search.mode
-        yield from self._search
-        yield placement.device
+        for item in itertools.chain(self._search, [None]):
+            while self._world.warnings:
+                yield BiowarpWarning(self._world.warnings.popleft())
+            yield item or placement.device
 
     def _results_in(self, stream: Iterator[Any]) -> Iterator[QueryHits]:
         for item in stream:
             if isinstance(item, str):
                 self._devices[item] += 1
+            elif isinstance(item, BiowarpWarning):
+                warnings.warn(item, stacklevel=2)
             else:
                 yield item
 

@@ -17,10 +17,10 @@ from biowarp.homology.alignment import Alignment
 from biowarp.homology.candidates import Candidates, frame_order, pick, target_starts
 from biowarp.homology.cpu.pairs import Aligner
 from biowarp.homology.hits import Hit
+from biowarp.homology.jobs import Job
 from biowarp.homology.modes import Mode
 from biowarp.homology.places import find_places
 from biowarp.homology.settings import Settings
-from biowarp.homology.shards import Job
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Pieces, letters_in
 
@@ -32,6 +32,7 @@ _COMPLEMENT = str.maketrans("ACGTRYKMBVDH", "TGCAYRMKVBHD")
 class _Aligned(NamedTuple):
     sources: Int64s  # the candidate of each place
     scores: Int64s
+    ends: tuple[Int64s, ...]  # in the two frames, which order places of equal score
     columns: dict[str, NDArray[Any]]  # the fields of Alignment
 
 
@@ -48,9 +49,10 @@ class Finisher:
         starts = target_starts(ranked)
         pairs = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         places = ranked
+        ends: tuple[Int64s, ...] = ()
         columns: dict[str, NDArray[Any]] = {}
         if self.settings.alignments or self.settings.filters or job.most_places != 1:
-            sources, scores, columns = self._align(job, ranked)
+            sources, scores, ends, columns = self._align(job, ranked)
             places, pairs = pick(ranked, sources), pairs[sources]
             places["score"] = scores
         terms = places["score"].copy(), places["view"].copy(), places["frame_length"].copy()
@@ -58,7 +60,7 @@ class Finisher:
         query_lengths = job.batch.given.lengths[places["query"]]
         target_lengths = self._lengths_of(places["record"])
 
-        keys = places["start"], frame_order(places["frame"]), places["view"], -places["score"]
+        keys = *ends, frame_order(places["frame"]), places["view"], -places["score"]
         kept = np.lexsort((*keys, np.nan_to_num(evalues), pairs))
         if job.most_places:
             ranks = np.arange(len(kept)) - np.searchsorted(pairs[kept], pairs[kept])
@@ -121,16 +123,12 @@ class Finisher:
         )
         places = pick(chosen, sources)
         query_frames, target_frames = batch.views.frames[places["view"]], places["frame"]
-        in_query = self.mode.queries.on_records(
-            figures[:, 1:3] - origins[sources, None],
-            query_frames,
-            batch.given.lengths[places["query"]],
-        )
-        in_target = self.mode.targets.on_records(
-            figures[:, 3:5] + (places["start"] - lefts[sources])[:, None],
-            target_frames,
-            self._lengths_of(places["record"]),
-        )
+        rows = figures[:, 1:3] - origins[sources, None]
+        spans = figures[:, 3:5] + (places["start"] - lefts[sources])[:, None]
+        query_lengths = batch.given.lengths[places["query"]]
+        in_query = self.mode.queries.on_records(rows, query_frames, query_lengths)
+        target_lengths = self._lengths_of(places["record"])
+        in_target = self.mode.targets.on_records(spans, target_frames, target_lengths)
         if self.mode.program == "blastn":  # BLAST shows the query as given, and turns the target
             for at in np.flatnonzero(query_frames < 0).tolist():
                 query_rows[at] = query_rows[at][::-1].translate(_COMPLEMENT)
@@ -149,7 +147,7 @@ class Finisher:
             "query_frame": query_frames,
             "target_frame": target_frames,
         }
-        return _Aligned(by_view[sources], figures[:, 0], columns)
+        return _Aligned(by_view[sources], figures[:, 0], (rows[:, 1], spans[:, 1]), columns)
 
     def _passing(
         self, columns: dict[str, NDArray[Any]], query_lengths: Int64s, target_lengths: Int64s

@@ -9,10 +9,10 @@ from biowarp.compute.arrays import Floats, Int32s, Int64s, offsets_of
 from biowarp.compute.threads import Workers
 from biowarp.homology.division import Share
 from biowarp.homology.judging import SearchSpace
-from biowarp.homology.lanes import Lane, Room, spare_capacity
+from biowarp.homology.lanes import Lane, Room
 from biowarp.homology.modes import Mode
 from biowarp.homology.placement import Placement
-from biowarp.homology.scanning import Backend, Cutoffs
+from biowarp.homology.scanning import Backend, Cutoffs, spare_capacity
 from biowarp.homology.statistics.fitted import SAMPLE_SIZE, FittedLaws, fit
 from biowarp.homology.statistics.shuffles import padded_sample
 from biowarp.homology.targets import HeldTargets, Targets
@@ -62,7 +62,7 @@ class Fitter:
         with self._lock:
             if backend not in self._lanes:
                 share = Share(range(len(self._sample)))
-                room = Room(self._placement.host_bytes, spare_capacity(backend))
+                room = Room(self._placement.host_bytes, spare_capacity(backend) // 2)
                 self._lanes[backend] = Lane(self._sample, share, PROTEIN, backend, room, workers)
 
         def fit_some(start: int) -> FittedLaws:

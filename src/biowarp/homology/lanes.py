@@ -11,15 +11,9 @@ from biowarp.compute.threads import Workers
 from biowarp.errors import MemoryLimitError
 from biowarp.homology.candidates import Candidates
 from biowarp.homology.division import Share, shards_of, weight_of
+from biowarp.homology.jobs import BATCHES_IN_FLIGHT, Job, in_batches
+from biowarp.homology.parts import Part, ShortTargets, load_parts
 from biowarp.homology.scanning import Backend, BatchLimits
-from biowarp.homology.shards import (
-    BATCHES_IN_FLIGHT,
-    Job,
-    Part,
-    ShortTargets,
-    in_batches,
-    load_parts,
-)
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Reading
 from biowarp.sequences.scoring import Scoring
@@ -31,17 +25,12 @@ _HOST_BYTES_PER_WEIGHT = 3  # the residues, their frames, and their layout or bo
 _RESIDENT_SHARE, _STREAMING_SHARE = 0.7, 0.5  # of the host's memory
 _SHARDS_AT_ONCE = 2
 _LARGEST_SHARD = 1 << 30  # a larger one gains nothing, and the first is waited for
-_SPARE_SHARE, _MOST_SPARE_CAPACITY = 0.125, 16_000_000
+_LARGEST_PART = 1 << 32  # devices count targets and chunks of residues in 32 bits
 
 
 class Room(NamedTuple):
     host_bytes: int
     capacity: int  # on the device
-
-
-def spare_capacity(backend: Backend) -> int:
-    """What a database leaves free for the sample of fitted statistics."""
-    return min(int(backend.capacity * _SPARE_SHARE), _MOST_SPARE_CAPACITY)
 
 
 class Lane:
@@ -66,7 +55,9 @@ class Lane:
         self.releases_pages = weight > host_room * _RESIDENT_SHARE
         """Whether a mapped file would take too much memory if its pages stayed."""
         if weight <= self._room:
-            self._resident = self._load(share.records, workers)
+            self._room = min(self._room, _LARGEST_PART)
+            shards = shards_of(targets, share.records, reading, self._room)
+            self._resident = [part for shard in shards for part in self._load(shard, workers)]
             log.debug("loaded the targets on %s", backend.describe())
             return
         self._refuse_if_one_record_is_too_long(host_bytes)

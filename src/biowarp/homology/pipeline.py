@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,31 +14,30 @@ from biowarp.compute.arrays import offsets_of, spans
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
 from biowarp.homology import modes
-from biowarp.homology.candidates import CANDIDATE, Candidates, pick, target_starts
+from biowarp.homology.candidates import Candidates, pick, target_starts
 from biowarp.homology.finishing import Finisher
 from biowarp.homology.fitting import Fitter
 from biowarp.homology.hits import Hit, QueryHits, best_targets, rank_of
+from biowarp.homology.jobs import BATCHES_IN_FLIGHT, Job
 from biowarp.homology.judging import ByScheme, ByScore, Judge, SearchSpace
 from biowarp.homology.lanes import Lane
 from biowarp.homology.placement import Placement, side_by_side
 from biowarp.homology.queries import Batch, Masker, QueryStream
-from biowarp.homology.scanning import BatchLimits
+from biowarp.homology.scanning import SEGMENT, BatchLimits
 from biowarp.homology.settings import Settings
-from biowarp.homology.shards import BATCHES_IN_FLIGHT, Job
 from biowarp.homology.statistics import Statistics, statistics_for
 from biowarp.sequences.scoring import Scoring
 
 _TRACEBACK_TASK_CELLS = 30_000_000, 200_000_000
 _TRACEBACK_TASK_HITS = 1000
-_SHARE_OF_MEMORY_FOR_CANDIDATES = 0.01  # of one batch; several are in flight, and are copied
-_USUAL_RELATED_TARGETS = 1000
+_SHARE_OF_MEMORY_FOR_A_BATCH = 0.07
+_BYTES_PER_CANDIDATE = 256  # with its marks, its copies and its sort keys
+_FEWEST_BATCH_CANDIDATES = 20_000
+_CHANCE_HITS_PER_E = 2  # real sequences repeat more than random ones
+_USUAL_RELATED_PLACES = 100
 _MAPPED_BYTES_PER_TARGET = 256 << 10  # the system maps 64 KiB around each of its four parts
 _SHARE_OF_MEMORY_FOR_PAGES = 0.1
-_WHOLE_BLOCK = BatchLimits(1 << 20, 1 << 14)
-_STREAMED_QUERIES = (
-    64,
-    _WHOLE_BLOCK.queries,
-)  # the fewest and the most in one pass over the database
+_WHOLE_BLOCK = BatchLimits(1 << 21, 1 << 14)
 
 
 class _Task(NamedTuple):
@@ -54,19 +54,28 @@ class Search:
         self.placement, self.settings, self._queries = placement, settings, queries
         self.mode = modes.settle(settings, queries.evidence, placement.evidence)
         self.scoring = settings.scoring_for(self.mode.program)
-        self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program))
+        self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program), self.scoring)
         fitted = settings.statistics == "fitted"
         self._statistics = _statistics_with_notice(self.scoring, fitted=fitted)
         self.has_statistics = fitted or self._statistics is not None
         census = placement.targets.census
         residues = int(settings.dbsize or census.residues)
+        if residues < census.residues:
+            warnings.warn(
+                f"dbsize is {residues:,}, but the targets alone have {census.residues:,} letters, "
+                "so E-values will be too low",
+                BiowarpWarning,
+                stacklevel=2,
+            )
         chance_share = settings.evalue * census.residues / (residues * census.records)
         self._space = SearchSpace(
             max(residues // self.mode.targets.step, 1),
             settings.evalue,
             min(chance_share, 1.0) if self.has_statistics else 1.0,
         )
-        self._fitter = Fitter(placement, self.mode, self.scoring, self._space) if fitted else None
+        self._fitter = (
+            Fitter(placement, self.mode, self._masker.scoring, self._space) if fitted else None
+        )
         usual_places = 1 if self.mode.program == "blastp" or not self.has_statistics else 0
         self._most_places = usual_places if settings.max_hsps is None else int(settings.max_hsps)
         # One more shows that the list was cut. Filters may reject any number.
@@ -105,27 +114,35 @@ class Search:
                 turn += 1
 
     def _batch_limits(self, lanes: list[Lane]) -> BatchLimits:
-        """As much as the devices take at once, or as repays a pass over a streamed database."""
-        chance_share, reading = self._space.chance_share, self.mode.queries
+        """As much as the devices take at once and the host has room for the candidates of.
+
+        Streaming sets no limit of its own, since each batch costs a pass over the database.
+        """
+        reading, limits = self.mode.queries, [_WHOLE_BLOCK]
         if not any(lane.streams for lane in lanes):
-            limits = [each for lane in lanes for each in lane.batch_limits(chance_share)]
-            residues, queries = map(min, zip(*limits or [_WHOLE_BLOCK], strict=True))
-            return BatchLimits(
-                residues // reading.expansion, max(queries // len(reading.frames), 1)
-            )
-        records = len(self.placement.share.records)
-        expected = self._most_targets or chance_share * records + _USUAL_RELATED_TARGETS
-        room = self.placement.host_bytes * _SHARE_OF_MEMORY_FOR_CANDIDATES / CANDIDATE.itemsize
-        return BatchLimits(
-            _WHOLE_BLOCK.residues, int(np.clip(room / min(expected, records), *_STREAMED_QUERIES))
-        )
+            limits += [
+                each for lane in lanes for each in lane.batch_limits(self._space.chance_share)
+            ]
+        residues, views = map(min, zip(*limits, strict=True))
+        room = self.placement.host_bytes * _SHARE_OF_MEMORY_FOR_A_BATCH / _BYTES_PER_CANDIDATE
+        views = min(views, int(max(room, _FEWEST_BATCH_CANDIDATES) / self._usual_candidates()))
+        return BatchLimits(residues // reading.expansion, max(views // len(reading.frames), 1))
+
+    def _usual_candidates(self) -> float:
+        """For one frame of a query."""
+        census, frames = self.placement.targets.census, len(self.mode.targets.frames)
+        chance = self.settings.evalue if self.has_statistics else math.inf
+        expected = frames * _CHANCE_HITS_PER_E * chance + _USUAL_RELATED_PLACES
+        if self.mode.targets.nucleotides:
+            return min(expected, frames * (census.records + census.residues / SEGMENT))
+        return min(expected, census.records, self._most_targets or math.inf)
 
     def _scan(self, work: tuple[Batch, list[Lane]], workers: Workers) -> tuple[Job, Candidates]:
         batch, lanes = work
         job = Job(
             batch,
             self._judge(batch, lanes[0], workers),
-            self.scoring,
+            self._masker.scoring,
             self.settings.evalue,
             self._space.chance_share,
             self._most_targets,

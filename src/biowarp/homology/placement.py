@@ -14,8 +14,8 @@ from biowarp.homology import modes
 from biowarp.homology.backends import open_backends
 from biowarp.homology.device_choice import start_gpu_if_needed, worth_a_gpu
 from biowarp.homology.division import Share, share_out
-from biowarp.homology.lanes import Lane, Room, spare_capacity
-from biowarp.homology.scanning import Backend
+from biowarp.homology.lanes import Lane, Room
+from biowarp.homology.scanning import Backend, spare_capacity
 from biowarp.homology.targets import open_targets
 from biowarp.sequences.frames import Reading
 from biowarp.sequences.sources import SequenceSource, size_hint

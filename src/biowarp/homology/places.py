@@ -5,16 +5,18 @@ it, lies wholly to one side of it in the query or in the target. So taking a pla
 overlapping boxes around it, and the next place is the best in any box that is left.
 """
 
-import heapq
 import itertools
-from collections.abc import Iterator
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers, offsets_of
+from biowarp.compute.jit import helper, kernel
 from biowarp.homology.cpu.pairs import Aligner, Trace, Traces
 
-Box = tuple[int, int, int, int]
+# A free box is a row of numbers: its four sides, its best score, and the four sides and the number
+# of its best alignment. Until it is searched, the score is a bound and the number is _UNKNOWN.
+_SCORE, _BEST, _NUMBER, _FIELDS = 4, 5, 9, 10
+_UNKNOWN = -1
 
 
 def find_places(
@@ -22,100 +24,98 @@ def find_places(
 ) -> tuple[Int64s, Traces]:
     """The places that reach their box's cutoff, with the box of each: `most` a box, or all for 0.
 
-    `scores` are the boxes' best. A box's places come in order, but not side by side.
+    `scores` are the boxes' best.
     """
     sources, best = np.arange(len(boxes)), aligner.traces(queries, boxes, scores)
     if most == 1:
         return sources, best
     # Few boxes have a second place, and only those are worth a Python object.
-    around = np.concatenate(_around(boxes, best.figures[:, 1:5]))
-    crowded = _scores_of(aligner, around, np.tile(cutoffs, 4)).reshape(4, -1).any(axis=0)
+    around = np.tile(boxes, (4, 1, 1))
+    for side in range(4):
+        around[side, :, side] = best.figures[:, 1 + (side ^ 1)]
+    seconds, _ = _search(aligner, around.reshape(-1, 4), np.tile(cutoffs, 4), np.tile(scores, 4))
     searches = [
-        _Greedy(source, int(cutoffs[source]), aligner.scoring.gap_open == 0)
-        for source in np.flatnonzero(crowded).tolist()
+        _Greedy(source, boxes[source], best.at(source), int(cutoffs[source]), aligner)
+        for source in np.flatnonzero(seconds.reshape(4, -1).any(axis=0)).tolist()
     ]
-    for search in searches:
-        search.add(tuple(boxes[search.source].tolist()), best.at(search.source))
     _complete(searches, aligner, queries, most)
     further = [(search.source, place) for search in searches for place in search.places[1:]]
     more_sources = np.array([source for source, _ in further], np.int64)
     return np.append(sources, more_sources), best.followed_by([place for _, place in further])
 
 
-def _around(boxes: Int64s, places: Int64s) -> list[Int64s]:
-    """The parts of each box that lie before and after its place, in the target and the query."""
-    parts = [boxes.copy() for _ in range(4)]
-    for part, side in zip(parts, (3, 2, 1, 0), strict=True):
-        part[..., side] = places[..., side ^ 1]
-    return parts
-
-
-def _scores_of(aligner: Aligner, boxes: Int64s, cutoffs: Int32s) -> Int32s:
-    """0 where a box stays below its cutoff."""
+def _search(
+    aligner: Aligner, boxes: Int64s, cutoffs: Integers, bounds: Integers
+) -> tuple[Int32s, Int64s]:
+    """Each box's score, 0 if below its cutoff, and the box cut off behind its best alignment."""
     shorter_sides = np.minimum(boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 2])
     roomy = np.flatnonzero(shorter_sides * aligner.scoring.matrix.max() >= cutoffs)
     roomy = roomy[np.lexsort((boxes[roomy, 1], boxes[roomy, 0]))]
-    scores = np.zeros(len(boxes), np.int32)
-    scores[roomy] = aligner.scores(boxes[roomy])
+    scores, cut = np.zeros(len(boxes), np.int32), boxes.copy()
+    scores[roomy], cut[roomy, 3] = aligner.scores(boxes[roomy], bounds[roomy])
     scores[scores < cutoffs] = 0
-    return scores
+    return scores, cut
 
 
 def _complete(searches: list["_Greedy"], aligner: Aligner, queries: Bytes, most: int) -> None:
     """All advance together, so that kernels are called seldom."""
-    while searches:
-        wanted = [(box, search) for search in searches for box in search.advance(most)]
-        boxes = np.array([box for box, _ in wanted], np.int64).reshape(-1, 4)
-        scores = _scores_of(aligner, boxes, np.array([each.cutoff for _, each in wanted], np.int32))
-        if (passing := scores > 0).any():
-            traces = aligner.traces(queries, boxes[passing], scores[passing])
-            for index, (box, search) in enumerate(itertools.compress(wanted, passing)):
-                search.add(box, traces.at(index))
-        searches = [search for search in searches if search.waiting]
+    while asking := [(each, due) for each in searches if len(due := each.advance(most))]:
+        searches, counts = [each for each, _ in asking], np.array([len(due) for _, due in asking])
+        rows = np.concatenate([each.free[due] for each, due in asking])
+        cutoffs = np.repeat([each.cutoff for each in searches], counts)
+        scores, cut = _search(aligner, rows[:, :_SCORE].copy(), cutoffs, rows[:, _SCORE])
+        rows[:, _SCORE], passing = scores, np.flatnonzero(scores)
+        found: list[Trace] = []
+        if len(passing):
+            traces = aligner.traces(queries, cut[passing], scores[passing])
+            rows[passing, _BEST:_NUMBER] = traces.figures[:, 1:5]
+            rows[passing, _NUMBER] = np.arange(len(passing))
+            found = [traces.at(index) for index in range(len(passing))]
+        for (each, due), start in zip(asking, offsets_of(counts).tolist(), strict=False):
+            each.learn(due, rows[start : start + len(due)], found)
 
 
 class _Greedy:
-    def __init__(self, source: int, cutoff: int, opening_is_free: bool) -> None:
+    """Keeps the largest boxes that are free of places. It searches one only if that may be next."""
+
+    def __init__(self, source: int, box: Int64s, best: Trace, cutoff: int, aligner: Aligner):
         self.source, self.cutoff = source, cutoff
         self.places: list[Trace] = []
-        self.waiting: list[tuple[int, int, int, _Path, Box]] = []
-        self._opening_is_free = opening_is_free
-        self._seen: set[Box] = set()
+        self.free: Int64s = np.array([[*box, *best[:5], 0]], np.int64)
+        self._traces = [best]
+        self._least_side = -(-cutoff // int(aligner.scoring.matrix.max()))
+        self._opening_is_free = aligner.scoring.gap_open == 0
 
-    def add(self, box: Box, best: Trace) -> None:
-        path = _Path(best, self._opening_is_free)
-        heapq.heappush(self.waiting, (-best.score, best.target_end, best.query_end, path, box))
+    def advance(self, most: int) -> Int64s:
+        """Take places until some free boxes must be searched, and give those; none at the end."""
+        while len(self.free) and not 0 < most <= len(self.places):
+            scores, known = self.free[:, _SCORE], self.free[:, _NUMBER] != _UNKNOWN
+            best = scores.max(initial=0, where=known)
+            if len(due := np.flatnonzero(~known & (scores >= best))):
+                return due
+            tied = self.free[scores == best]
+            for end in (_BEST + 3, _BEST + 1):
+                tied = tied[tied[:, end] == tied[:, end].min()]
+            rivals = {self._traces[number] for number in tied[:, _NUMBER].tolist()}
+            place = min(rivals, key=self._steps_of) if len(rivals) > 1 else rivals.pop()
+            self.places.append(place)
+            left = np.empty((4 * len(self.free), _FIELDS), np.int64)
+            self.free = left[: _take(self.free, np.array(place[1:5]), self._least_side, left)]
+        return np.empty(0, np.int64)
 
-    def advance(self, most: int) -> Iterator[Box]:
-        """Take the best waiting alignment if it is a place, and yield the boxes to search next."""
-        *_, path, box = heapq.heappop(self.waiting)
-        taken = next((place for place in self.places if _overlap(place, path.trace)), None)
-        if taken is None:
-            self.places.append(taken := path.trace)
-        if len(self.places) == most:
-            self.waiting.clear()
-            return
-        for sides in _around(np.array(box), np.array(taken[1:5])):
-            part: Box = tuple(sides.tolist())
-            if part not in self._seen and not any(_holds(each[-1], part) for each in self.waiting):
-                self._seen.add(part)
-                yield part
+    def learn(self, due: Int64s, rows: Int64s, traces: list[Trace]) -> None:
+        """`rows` are the boxes that were due, after their search, with numbers into `traces`."""
+        passing = np.flatnonzero(rows[:, _SCORE])
+        own = [traces[number] for number in rows[passing, _NUMBER].tolist()]
+        rows[passing, _NUMBER] = len(self._traces) + np.arange(len(passing))
+        self._traces += own
+        self.free[due] = rows
+        if len(passing) < len(due):
+            self.free = self.free[self.free[:, _SCORE] > 0]
 
-
-class _Path:
-    """Orders alignments of one score and end as the traceback would, had they shared a box."""
-
-    __slots__ = ("_opening_is_free", "trace")
-
-    def __init__(self, trace: Trace, opening_is_free: bool) -> None:
-        self.trace, self._opening_is_free = trace, opening_is_free
-
-    def __lt__(self, other: "_Path") -> bool:
-        return self._steps() < other._steps()
-
-    def _steps(self) -> list[tuple[int, int]]:
-        """From the end back: pairs one by one, and gaps with their lengths."""
-        columns = zip(self.trace.query_row[::-1], self.trace.target_row[::-1], strict=True)
+    def _steps_of(self, trace: Trace) -> list[tuple[int, int]]:
+        """Orders alignments of one score and end as the traceback would, had they shared a box."""
+        columns = zip(trace.query_row[::-1], trace.target_row[::-1], strict=True)
         kinds = (1 if query == "-" else 2 if target == "-" else 0 for query, target in columns)
         steps = []
         for kind, run in itertools.groupby(kinds):
@@ -124,19 +124,63 @@ class _Path:
         return steps
 
 
-def _overlap(one: Trace, other: Trace) -> bool:
-    return (
-        one.target_start < other.target_end
-        and other.target_start < one.target_end
-        and one.query_start < other.query_end
-        and other.query_start < one.query_end
+@helper
+def _reaches(box: Int64s, place: Int64s, slack: int) -> bool:
+    """Whether they overlap, or with a slack of 1 also whether they touch."""
+    return bool(
+        box[0] < place[1] + slack
+        and place[0] < box[1] + slack
+        and box[2] < place[3] + slack
+        and place[2] < box[3] + slack
     )
 
 
-def _holds(outer: Box, inner: Box) -> bool:
-    return (
+@helper
+def _holds(outer: Int64s, inner: Int64s) -> bool:
+    return bool(
         outer[0] <= inner[0]
         and inner[1] <= outer[1]
         and outer[2] <= inner[2]
         and inner[3] <= outer[3]
     )
+
+
+@helper
+def _copy(box: Int64s, copy: Int64s) -> None:
+    for field in range(_FIELDS):
+        copy[field] = box[field]
+
+
+@kernel
+def _take(free: Int64s, place: Int64s, least_side: int, left: Int64s) -> int:
+    """Write the boxes that are free of this place too, none inside another, and count them."""
+    count = 0
+    for box in range(len(free)):
+        if not _reaches(free[box], place, 1):
+            _copy(free[box], left[count])
+            count += 1
+    # Only a box that touches the place can hold one of the parts around it.
+    first_touching = count
+    for box in range(len(free)):
+        if _reaches(free[box], place, 1) and not _reaches(free[box], place, 0):
+            _copy(free[box], left[count])
+            count += 1
+    first_part = count
+    for box in range(len(free)):
+        for side in range(4 if _reaches(free[box], place, 0) else 0):
+            part = left[count]
+            _copy(free[box], part)
+            part[side] = place[side ^ 1]
+            if not _holds(part, part[_BEST:]):
+                part[_NUMBER] = _UNKNOWN
+            count += min(part[1] - part[0], part[3] - part[2]) >= least_side
+    index = first_part
+    while index < count:
+        for other in range(first_touching, count):
+            if other != index and _holds(left[other], left[index]):
+                count -= 1
+                _copy(left[count], left[index])
+                break
+        else:
+            index += 1
+    return count

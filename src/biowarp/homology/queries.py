@@ -16,8 +16,16 @@ from biowarp.homology.settings import Mask
 from biowarp.sequences import alphabet, dust, seg
 from biowarp.sequences.frames import Frames, Reading
 from biowarp.sequences.nucleotide_check import take_census
+from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet, concatenate
 from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_blocks
+
+_RUN = 256  # queries that a rank takes at its turn
+
+# Letters that are no IUPAC code stand for masked bases, once the query's own have become N.
+_BASES, _MASKED_BASES = alphabet.encode("ACGT"), alphabet.encode("EFIL")
+_UNMASKED, _MASKED = np.tile(np.arange(alphabet.SIZE, dtype=np.uint8), (2, 1))
+_UNMASKED[_MASKED_BASES], _MASKED[_BASES] = alphabet.encode("N"), _MASKED_BASES
 
 
 class Batch(NamedTuple):
@@ -47,16 +55,25 @@ class QueryStream:
                 checking = not modes.warn_of_protein(block, label)
             elif checking:
                 checking = not modes.warn_of_dna(take_census(block), label)
-            cuts = np.array([share.turn, share.turn + 1]) * len(block.residues) // share.turns
-            start, stop = np.searchsorted(block.offsets, cuts).tolist()
-            if start < stop:
-                yield index + start, block.slice(start, stop)
+            # Short runs keep a rank from getting far ahead of the output, and having to wait.
+            runs = 1 if share.turns == 1 else share.turns * -(-len(block) // (share.turns * _RUN))
+            cuts = np.searchsorted(block.offsets, np.arange(runs + 1) * len(block.residues) // runs)
+            for start, stop in list(itertools.pairwise(cuts.tolist()))[share.turn :: share.turns]:
+                if start < stop:
+                    yield index + start, block.slice(start, stop)
             index += len(block)
 
 
 class Masker:
-    def __init__(self, reading: Reading, mask: Mask) -> None:
+    def __init__(self, reading: Reading, mask: Mask, scoring: Scoring) -> None:
         self._reading, self._mask = reading, mask
+        self.scoring = scoring
+        """For the letters after masking."""
+        if mask == "dust" and scoring.nucleotides:
+            # A match earns nothing, but a mismatch still costs, so the closest target stays first.
+            matrix = scoring.matrix.copy()
+            matrix[_MASKED_BASES] = np.minimum(matrix[_BASES], 0)
+            self.scoring = dataclasses.replace(scoring, matrix=matrix)
         self._has_warned = False
 
     def batch_of(self, first_index: int, given: SequenceSet) -> Batch:
@@ -69,7 +86,12 @@ class Masker:
         else:
             residues = seg.mask_low_complexity(views.sequences)
             scored = dataclasses.replace(views.sequences, residues=residues)
-        return Batch(first_index, given, views, scored, self._count(given, views, scored))
+        counts = self._count(given, views, scored)
+        if self.scoring.nucleotides:
+            letters, is_masked = views.sequences.residues, scored.residues == alphabet.UNKNOWN
+            residues = np.where(is_masked, _MASKED[letters], _UNMASKED[letters])
+            scored = dataclasses.replace(scored, residues=residues)
+        return Batch(first_index, given, views, scored, counts)
 
     def _count(self, given: SequenceSet, views: Frames, scored: SequenceSet) -> Int64s:
         """The masked letters of each query's least masked frame, or all if no frame is left."""

@@ -23,6 +23,7 @@ SEGMENT = 64
 """A tape scan tells where an alignment is to within this many residues."""
 SEGMENT_SLACK = 8
 
+_SPARE_PARTS, _MOST_SPARE_CAPACITY = 8, 24_000_000
 _LENGTH_CLASSES_PER_DOUBLING = 4
 _USUAL_MARGIN_NATS = 9.0  # at most, for proteins; DNA's is wider, and passes far more chance pairs
 
@@ -160,6 +161,11 @@ class Backend(Protocol):
         """Its memory is freed when the scanner is dropped."""
 
     def load_tape(self, tape: Bytes, workers: Workers) -> TapeScanner: ...
+
+
+def spare_capacity(backend: Backend) -> int:
+    """What a database leaves free: half for long queries, and half for fitted statistics."""
+    return min(backend.capacity // _SPARE_PARTS, _MOST_SPARE_CAPACITY)
 
 
 def refuse_overflow(scores: Int32s) -> None:

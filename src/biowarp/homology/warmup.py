@@ -8,7 +8,7 @@ from biowarp.compute.devices import require_gpu
 from biowarp.errors import BiowarpWarning
 from biowarp.homology.api import Database
 from biowarp.homology.pairwise import warmup as pairwise
-from biowarp.homology.shards import LONGEST_SHORT_DNA
+from biowarp.homology.parts import LONGEST_SHORT_DNA
 from biowarp.sequences import alphabet
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s, aligned_empty, offsets_of
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Integers, aligned_empty, offsets_of
 from biowarp.compute.vectors import VECTOR_BYTES
 from biowarp.homology.cpu import striped_kernels, traceback_kernels
 from biowarp.homology.cpu.striped_kernels import Striping
@@ -17,6 +17,7 @@ LaneType = type[np.signedinteger[Any]]
 
 NARROW_LIMIT = int(np.iinfo(np.int16).max)
 
+_NO_BOUND = int(np.iinfo(np.int32).max)
 _ALL_LETTERS = np.arange(alphabet.SIZE, dtype=np.uint8)
 _CHECKPOINT_BYTES_PER_LEVEL = 1 << 19  # what a second-level cache holds
 _FEWEST_CHECKPOINTS, _MOST_CHECKPOINTS = 8, 48
@@ -69,11 +70,16 @@ class Aligner:
         self.queries, self.targets, self.scoring = queries, targets, scoring
         self._letters = letters
 
-    def scores(self, boxes: Int64s) -> Int32s:
-        scores = self._scores_in(np.int16, boxes)
-        overflowed = scores == NARROW_LIMIT
-        scores[overflowed] = self._scores_in(np.int32, boxes[overflowed])
-        return scores
+    def scores(self, boxes: Int64s, bounds: Integers | int = _NO_BOUND) -> tuple[Int32s, Int64s]:
+        """Each box's best score, and a column before which it first occurs.
+
+        A box is left as soon as it reaches its bound, which no score in it may exceed.
+        """
+        bounds = np.broadcast_to(bounds, len(boxes))
+        scores, stops = self._scores_in(np.int16, boxes, bounds)
+        if (wide := scores == NARROW_LIMIT).any():
+            scores[wide], stops[wide] = self._scores_in(np.int32, boxes[wide], bounds[wide])
+        return scores, stops
 
     def traces(self, unmasked_queries: Bytes, boxes: Int64s, scores: Int32s) -> Traces:
         """`scores` are the exact scores of one or more boxes, and positive."""
@@ -127,17 +133,21 @@ class Aligner:
         )
         return striping, 2 * rows + lanes
 
-    def _scores_in(self, lane_type: LaneType, boxes: Int64s) -> Int32s:
-        scores = np.empty(len(boxes), np.int32)
+    def _scores_in(
+        self, lane_type: LaneType, boxes: Int64s, bounds: Integers
+    ) -> tuple[Int32s, Int64s]:
+        scores, stops = bounds.astype(np.int32), np.empty(len(boxes), np.int64)
         if len(boxes):
             striping, state_size = self.striping(lane_type, int((boxes[:, 1] - boxes[:, 0]).max()))
             state = aligned_empty(state_size, lane_type)
-            striped_kernels.score_boxes(striping, self.queries, self.targets, boxes, state, scores)
-        return scores
+            striped_kernels.score_boxes(
+                striping, self.queries, self.targets, boxes, state, scores, stops
+            )
+        return scores, stops
 
 
 def score_pairs(query: Bytes, database: SequenceSet, targets: Int32s, scoring: Scoring) -> Int32s:
     boxes = np.empty((len(targets), 4), np.int64)
     boxes[:, :2] = 0, len(query)
     boxes[:, 2], boxes[:, 3] = database.offsets[targets], database.offsets[targets + 1]
-    return Aligner(query, database.residues, scoring).scores(boxes)
+    return Aligner(query, database.residues, scoring).scores(boxes)[0]

@@ -29,7 +29,7 @@ from biowarp.compute.vectors import (
 )
 from biowarp.sequences import alphabet
 
-_COLUMNS_BETWEEN_OVERFLOW_CHECKS = 256
+_COLUMNS_BETWEEN_CHECKS = 256
 
 
 class Striping(NamedTuple):
@@ -172,8 +172,12 @@ def score_boxes(
     boxes: Int64s,
     state: Integers,
     scores: Int32s,
+    stops: Int64s,
 ) -> None:
-    """Write each box's best score, or the lanes' maximum if it is that or more."""
+    """Lower each box's score, given as an upper bound, to its best, or to the lanes' maximum.
+
+    `stops` gets a column before which the box first has that score.
+    """
     profile, limit = striping.profile, striping.costs[2]
     for box in range(len(boxes)):
         if starts_other_rows(boxes, box):
@@ -182,8 +186,11 @@ def score_boxes(
         for at in range(state_size(profile)):
             state[at] = 0
         best, start, end = 0, boxes[box, 2], boxes[box, 3]
-        while start < end and best < limit:
-            columns = targets[start : min(start + _COLUMNS_BETWEEN_OVERFLOW_CHECKS, end)]
-            best = max(best, advance(profile, columns, striping.costs, state, 0, 0))
+        stops[box] = end
+        while start < end and best < min(scores[box], limit):
+            columns = targets[start : min(start + _COLUMNS_BETWEEN_CHECKS, end)]
+            reached = advance(profile, columns, striping.costs, state, 0, 0)
             start += len(columns)
+            if reached > best:
+                best, stops[box] = reached, start
         scores[box] = best

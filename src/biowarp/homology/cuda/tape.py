@@ -11,7 +11,7 @@ from biowarp.compute.cuda import Gpu, Kernel
 from biowarp.compute.threads import Workers
 from biowarp.homology.cuda import variants
 from biowarp.homology.cuda.layout import CHUNK, SEPARATOR
-from biowarp.homology.cuda.tape_plan import EDGE_BYTES, Plan, pack_chains, rows_above, share_out
+from biowarp.homology.cuda.tape_plan import EDGE_BYTES, Plan, pack_chains, plan_tasks, rows_above
 from biowarp.homology.cuda.workspace import Workspace
 from biowarp.homology.scanning import SEGMENT, BatchLimits, Marks
 from biowarp.homology.tape_bound import TapeBound, composition, joined, most_queries, segment_count
@@ -82,7 +82,7 @@ class CudaTapeScanner:
         levels = bound.levels(cutoffs, scheme.ceiling)
         strips, chains = pack_chains(queries, levels.thresholds + bound.gap_extend, self._rows)
         scratch_bytes = self._workspace.border_bytes
-        plan = share_out(
+        plan = plan_tasks(
             chains,
             self._length,
             bound.lead_in(composition(queries.residues), self._composition),

@@ -103,7 +103,7 @@ def _shape(lanes: int) -> tuple[int, int]:
     return min(options)[1:]
 
 
-def share_out(
+def plan_tasks(
     chains: list[Chain], residues: int, lead_in: int, multiprocessors: int, border_bytes: int
 ) -> Plan:
     """Lay every chain's scan of the whole tape end to end, and cut that into equal shares."""
