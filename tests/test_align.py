@@ -340,7 +340,7 @@ def test_sequence_types():
     assert score(GENE, GENE) == score(GENE.replace("T", "U"), GENE) == 2 * len(GENE)
     assert score("ACGT", GENE) == score("ACGT", "ACGT") == 8
     assert score("TGCAYGCC", GENE) == 13  # a primer with an IUPAC code
-    assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "WACGT") == 24
+    assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "EACGT") == 24
     assert score("ACGT", "ACGT", reward=1, penalty=-2, matrix_scale=3) == 12
     assert (score("A", "A"), score("A", "A", matrix="BLOSUM62")) == (2, 4)
     assert score("ACYT", "ACCT", matrix="EDNAFULL") == 16
@@ -349,8 +349,31 @@ def test_sequence_types():
     for sides in ((GENE, PROTEIN), (PROTEIN, GENE)):
         with pytest.raises(biowarp.InputError, match=r"look like DNA or RNA, but .* --type"):
             biowarp.align(*sides)
-    with pytest.warns(biowarp.BiowarpWarning, match="'target_2' among the targets looks like DNA"):
+    with pytest.warns(biowarp.BiowarpWarning, match="the targets: 'target_2' looks like DNA"):
         biowarp.align(PROTEIN, [PROTEIN * 2, GENE])
+
+
+def test_degenerate_primers_are_dna_as_in_search():
+    primers = "GTGYCAGCMGCCGCGGTAA", "GTGCCAGCAGCCGCGGTAA"
+    [pair] = biowarp.align(*primers)
+    assert [pair] == biowarp.align(*primers, sequence_type="dna")
+    assert [[pair.score]] == biowarp.score_matrix(*primers).tolist()
+
+
+def test_a_protein_among_dna_is_a_warning():
+    for sides in ((GENE, [GENE * 3, PROTEIN]), ([GENE * 3, PROTEIN], GENE)):
+        with pytest.warns(biowarp.BiowarpWarning, match="_2' looks like protein"):
+            biowarp.align(*sides)
+
+
+def test_plain_protein_is_never_read_as_dna():
+    with pytest.raises(biowarp.InputError, match="targets look like protein, but --type dna"):
+        biowarp.align(GENE, PROTEIN, sequence_type="dna")
+
+
+def test_a_peptide_of_iupac_letters_is_not_aligned_with_a_genome():
+    with pytest.raises(biowarp.InputError, match="but the queries like protein"):
+        biowarp.align("MKVHDRSWYKMRDHSW", GENE * 10)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,9 @@
 
 import random
 
+import pytest
+
+from biowarp.sequences import type_evidence
 from biowarp.sequences.alphabet import STANDARD_AMINO_ACIDS
 from biowarp.sequences.nucleotide_check import looks_like_nucleotides
 from biowarp.sequences.sources import read_sequences
@@ -46,3 +49,10 @@ def test_each_record_of_a_mixture_gets_its_own_flag():
     ]
     assert flags(sequences) == expected
     assert flags([]) == []
+
+
+@pytest.mark.parametrize("at_once", [1, 7, 33, 1000])
+def test_proteins_are_found_wherever_the_counting_is_cut(at_once, monkeypatch):
+    monkeypatch.setattr(type_evidence, "_COUNTED_AT_ONCE", at_once)
+    sequences = read_sequences([DNA, "E", DNA + "EFI", "L" + DNA + "EFI", DNA, "MKVLAW"])
+    assert type_evidence.protein_records(sequences).tolist() == [1, 3, 5]

@@ -5,20 +5,16 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from biowarp.errors import BiowarpWarning
 from biowarp.files.input import FilePath
 from biowarp.files.output import open_seekable_output, refuse_overwriting
-from biowarp.sequences import alphabet
 from biowarp.sequences.database_writer import write_database
 from biowarp.sequences.nucleotide_check import Census
 from biowarp.sequences.sequence_set import SequenceSet
 from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_blocks
+from biowarp.sequences.type_evidence import protein_records
 
 _BLOCK_RESIDUES = 1 << 18  # few, as each might be a record with a long header
-_PROTEIN_LETTERS = alphabet.encode("EFILPQ").tobytes()
-_RESIDUES_PER_PROTEIN_LETTER = 12  # typical proteins have one in three
 
 
 def makedb(sources: SequenceSource, path: FilePath) -> None:
@@ -40,7 +36,8 @@ def build_database(
     def watched(blocks: Iterable[SequenceSet]) -> Iterator[SequenceSet]:
         nonlocal first_protein
         for block in blocks:
-            first_protein = first_protein or _first_protein(block)
+            if not first_protein and len(found := protein_records(block)):
+                first_protein = block.name(found[0])
             yield block
             advance(len(block.residues) + len(block.headers))
 
@@ -66,14 +63,3 @@ def build_database(
             stacklevel=3,
         )
     return census
-
-
-def _first_protein(block: SequenceSet) -> str | None:
-    """The name of a record with many letters that no nucleotide code uses."""
-    sample = block.residues[:_BLOCK_RESIDUES].tobytes()  # a longer block is one record
-    if not any(letter in sample for letter in _PROTEIN_LETTERS):
-        return None
-    is_protein_letter = np.isin(np.frombuffer(sample, np.uint8), list(_PROTEIN_LETTERS))
-    counts = np.add.reduceat(is_protein_letter, block.offsets[:-1], dtype=np.int64)
-    found = counts * _RESIDUES_PER_PROTEIN_LETTER > np.minimum(block.lengths, len(sample))
-    return block.name(int(found.argmax())) if found.any() else None

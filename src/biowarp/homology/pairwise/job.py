@@ -74,9 +74,7 @@ class Job:
                 f"paired sequences must be equally many, but the queries are {len(self.queries):,} "
                 f"and the targets {len(self.targets):,}, not counting empty records"
             )
-        nucleotides = settings.sequence_type == "dna"
-        if settings.sequence_type == "auto":
-            nucleotides = are_nucleotides(self.queries, self.targets, settings.suggested_type)
+        nucleotides = are_nucleotides(self.queries, self.targets, settings)
         if nucleotides:
             self.queries, self.targets = as_dna(self.queries), as_dna(self.targets)
         self.scoring = settings.scoring_for(nucleotides=nucleotides)
