@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 import tracemalloc
 from typing import get_args
 
@@ -17,6 +18,7 @@ from conftest import EXAMPLES
 
 import biowarp
 from biowarp.compute import nvrtc
+from biowarp.compute.threads import Workers
 from biowarp.homology.pairwise import api, grid, job, large_pairs, pair_kernels
 from biowarp.homology.pairwise.settings import Mode
 from biowarp.homology.pairwise.warmup import warm_up
@@ -257,6 +259,22 @@ def test_a_long_pair_needs_little_memory_and_no_particular_threads():
     assert [row.replace("-", "") for row in rows] == [query, target]
     assert reference.rescore(*rows, load_nucleotide_scoring()) == shared.score
     assert shared.score >= 2 * 27_000 - (5 + 2 * 3000) - (5 + 2 * 4)
+
+
+def test_an_interrupt_leaves_no_thread_waiting_for_a_cancelled_block(monkeypatch):
+    threads = []
+
+    def start_the_second_block_alone(workers, task, blocks):
+        _, second = next(blocks), next(blocks)
+        threads.append(threading.Thread(target=task, args=(second,), daemon=True))
+        threads[0].start()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Workers, "map", start_the_second_block_alone)
+    with pytest.raises(KeyboardInterrupt):
+        biowarp.align(GENE * 400, GENE * 400, device="cpu", threads=2)
+    threads[0].join(30)
+    assert not threads[0].is_alive()
 
 
 @every_mode

@@ -1,7 +1,7 @@
 """The CPU's share: many pairs on one thread, or one large region as a wavefront across threads."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,11 @@ _BLOCKS_PER_THREAD = 4  # along each side, so that the wavefront is wide for mos
 _FEWEST_BLOCK_TILES, _MOST_BLOCK_TILES = 2, 12  # along each side
 
 
+_Bounds = tuple[int, int, int, int]  # as `pair_kernels.sweep` takes them
+
+
 class _Block(NamedTuple):
-    bounds: tuple[int, int, int, int]  # as `pair_kernels.sweep` takes them
+    bounds: _Bounds
     before: list[threading.Event]  # the blocks above it and to its left
     filled: threading.Event
 
@@ -47,6 +50,42 @@ def _wavefront(rows: int, columns: int, height: int, width: int) -> Iterator[_Bl
         previous = current
 
 
+def _best_of(
+    blocks: Iterator[_Block],
+    fill: Callable[[_Bounds], Best],
+    workers: Workers | None,
+    advance: Advance,
+) -> Best:
+    """Fill each block after those before it. However this ends, no thread is left waiting."""
+    unfilled: set[threading.Event] = set()
+    ended = threading.Event()
+
+    def issue(block: _Block) -> _Block:
+        unfilled.add(block.filled)
+        return block
+
+    def run(block: _Block) -> Best:
+        try:
+            for filled in block.before:
+                filled.wait()
+            if ended.is_set():
+                return Best()
+            best = fill(block.bounds)
+        finally:
+            block.filled.set()
+            unfilled.discard(block.filled)
+        top, left, bottom, right = block.bounds
+        advance((bottom - top) * (right - left))
+        return best
+
+    try:
+        return min((workers.map if workers else map)(run, map(issue, blocks)))
+    finally:
+        ended.set()
+        for filled in unfilled.copy():  # a block that is cancelled never sets its own
+            filled.set()
+
+
 class CpuSweeper:
     """With no `workers`, it sweeps on the caller's thread."""
 
@@ -61,19 +100,13 @@ class CpuSweeper:
         )
         tops[0], lefts[0] = region.top, region.left
 
-        def fill(block: _Block) -> Best:
-            try:
-                scratch, bounds = scratch_for(scheme, tracing=False), block.bounds
-                for filled in block.before:
-                    filled.wait()
-                best = pair_kernels.sweep(scheme, scratch, region, bounds, step, tops, lefts, False)
-            finally:
-                block.filled.set()
-            advance((bounds[2] - bounds[0]) * (bounds[3] - bounds[1]))
+        def fill(bounds: _Bounds) -> Best:
+            scratch = scratch_for(scheme, tracing=False)
+            best = pair_kernels.sweep(scheme, scratch, region, bounds, step, tops, lefts, False)
             return Best(*best)
 
         blocks = _wavefront(rows, columns, self._block_side(rows), self._block_side(columns))
-        best = min((self._workers.map if self._workers else map)(fill, blocks))
+        best = _best_of(blocks, fill, self._workers, advance)
         return Checkpoints(step, tops, lefts, np.asarray, best)
 
     def _block_side(self, length: int) -> int:
