@@ -345,6 +345,20 @@ def test_the_first_usable_gpu_is_preferred(opencl, monkeypatch):
         devices.require_opencl("opencl:1")
 
 
+@pytest.mark.parametrize(("integrated", "memory"), [(True, 1 << 29), (False, 1 << 34)])
+def test_an_integrated_gpu_keeps_to_the_memory_of_the_job(opencl, monkeypatch, integrated, memory):
+    import pyopencl
+
+    class Handle:
+        type, global_mem_size, host_unified_memory = pyopencl.device_type.GPU, 1 << 34, integrated
+
+        def __getattr__(self, name):
+            return getattr(opencl._handle, name)
+
+    monkeypatch.setattr("biowarp.compute.opencl.granted_memory", lambda: 1 << 30)
+    assert type(opencl)(0, Handle()).abilities.memory == memory
+
+
 def test_without_a_driver_the_remedy_is_named(opencl, tmp_path):
     environment = os.environ | {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
     name, _, state = biowarp_cli("devices", env=environment).stdout.splitlines()[-1].split("\t")

@@ -103,7 +103,7 @@ class OpenClDevice:
         self.problem = _problem_of(handle)
         is_gpu = bool(handle.type & cl.device_type.GPU)
         memory = handle.global_mem_size
-        if handle.type & cl.device_type.CPU:
+        if _shares_host_memory(handle):
             memory = min(memory, granted_memory() // 2)  # the host needs its own copy too
         self.abilities = Abilities(
             is_gpu,
@@ -210,6 +210,14 @@ def _nvidia_is_unregistered() -> bool:
     except OSError:
         return False
     return True
+
+
+def _shares_host_memory(handle: Any) -> bool:
+    """As a CPU and an integrated GPU do."""
+    with contextlib.suppress(cl.Error):  # from OpenCL 2.0 on, a driver need not answer
+        if handle.host_unified_memory:
+            return True
+    return bool(handle.type & cl.device_type.CPU)
 
 
 def _problem_of(handle: Any) -> str | None:
