@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from biowarp.cli import options
+from biowarp.cli.blast_habits import ALIGN, CommandForBlastUsers
 from biowarp.cli.messages import counted, log, progress, show_messages
 
 if TYPE_CHECKING:
@@ -29,29 +30,7 @@ Examples:
 """
 
 
-# Unchecked, `-outfile=x` would name a file `utfile=x`.
-_IN_PLACE_OF = {
-    "-asequence": "the first argument, QUERIES",
-    "-bsequence": "the second argument, TARGETS",
-    "-outfile": "-o",
-    "-outfmt": "--outfmt",
-    "-aformat": "--outfmt",
-    "-datafile": "--matrix",
-    "-gapopen": "--gap-open, which is EMBOSS's open cost minus its extension",
-    "-gapextend": "--gap-extend",
-    "-endweight": "--mode global",
-}
-
-
-class _CommandForEmbossUsers(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        for argument in args[: args.index("--")] if "--" in args else args:
-            if instead := _IN_PLACE_OF.get(option := argument.partition("=")[0]):
-                raise click.UsageError(f"in place of {option}, use {instead}", ctx)
-        return super().parse_args(ctx, args)
-
-
-@click.command(cls=_CommandForEmbossUsers, epilog=_EPILOG)
+@click.command(cls=CommandForBlastUsers, habits=ALIGN, epilog=_EPILOG)
 @click.argument("queries")
 @click.argument("targets")
 @options.output

@@ -1,8 +1,14 @@
-"""Options spelled as BLAST spells them. Unchecked, `-outfmt=7` would name a file `utfmt=7`."""
+"""Options as BLAST or EMBOSS spells them. Unchecked, `-out=db` would name a file `ut=db`."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
-_OUR_SPELLING = {
+Habits = Mapping[str, Mapping[str, str]]
+"""What to use instead, by the other program and its option without the dash."""
+
+_BLAST = {
     "outfmt": "--outfmt",
     "out": "-o",
     "evalue": "--evalue",
@@ -26,14 +32,45 @@ _OUR_SPELLING = {
     "db": "the second argument, TARGETS (FASTA, or a file from makedb)",
     "subject": "the second argument, TARGETS",
 }
+_EMBOSS = {
+    "asequence": "the first argument, QUERIES",
+    "bsequence": "the second argument, TARGETS",
+    "outfile": "-o",
+    "aformat": "--outfmt",
+    "datafile": "--matrix",
+    "gapopen": "--gap-open, which is EMBOSS's open cost minus its extension",
+    "gapextend": "--gap-extend",
+    "endweight": "--mode global",
+}
+_BLAST_FOR_PAIRS = "out", "outfmt", "query", "subject", "num_threads"
+
+SEARCH: Habits = {"BLAST": _BLAST}
+ALIGN: Habits = {"EMBOSS": _EMBOSS, "BLAST": {name: _BLAST[name] for name in _BLAST_FOR_PAIRS}}
+MAKEDB: Habits = {
+    "makeblastdb": {
+        "in": "the arguments, FILES",
+        "out": "-o",
+        "dbtype": "nothing: the type is detected",
+    }
+}
 
 
 class CommandForBlastUsers(click.Command):
+    """Refuses the options in `habits`, and names ours."""
+
+    def __init__(self, *args: Any, habits: Habits = SEARCH, **named: Any) -> None:
+        super().__init__(*args, **named)
+        self._habits = habits
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ours = {spelling for parameter in self.params for spelling in parameter.opts}
         for argument in args[: args.index("--")] if "--" in args else args:
             option = argument.partition("=")[0]
-            instead = _OUR_SPELLING.get(option.lstrip("-").replace("-", "_"))
-            if instead and option.startswith("-") and option not in ours:
-                raise click.UsageError(f"in place of BLAST's {option}, use {instead}", ctx)
+            if not option.startswith("-") or option in ours:
+                continue
+            for program, table in self._habits.items():
+                if instead := table.get(option.lstrip("-").replace("-", "_")):
+                    raise click.UsageError(f"in place of {program}'s {option}, use {instead}", ctx)
+            if f"-{option}" in ours:
+                raise click.UsageError(f"in place of {option}, use -{option}", ctx)
         return super().parse_args(ctx, args)

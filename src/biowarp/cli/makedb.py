@@ -5,10 +5,15 @@ import time
 import click
 
 from biowarp.cli import options
+from biowarp.cli.blast_habits import MAKEDB, CommandForBlastUsers
 from biowarp.cli.messages import counted, log, progress, show_messages
 
 
-@click.command(epilog="Example: biowarp makedb proteins.fasta.gz more.fasta -o proteins.bwdb")
+@click.command(
+    cls=CommandForBlastUsers,
+    habits=MAKEDB,
+    epilog="Example: biowarp makedb proteins.fasta.gz more.fasta -o proteins.bwdb",
+)
 @click.argument("files", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="DB", help="The database file to write.")
 @options.quiet
