@@ -58,35 +58,12 @@ Examples:
     default="auto",
     help="What the sequences are. dna includes RNA.",
 )
-@click.option(
-    "--matrix",
-    metavar="NAME|FILE",
-    show_default="BLOSUM62 for proteins",
-    help="A BLOSUM or PAM matrix, EDNAFULL, or a file in NCBI format.",
-)
-@click.option("--reward", type=int, metavar="N", show_default="2", help="A match of two bases.")
-@click.option(
-    "--penalty", type=int, metavar="N", show_default="-3", help="A mismatch of two bases."
-)
+@options.scoring
 @click.option(
     "--matrix-scale",
     default=1,
     metavar="N",
     help="Multiplies the matrix, so that gap costs can be fractions of its unit.",
-)
-@click.option(
-    "--gap-open",
-    type=int,
-    metavar="N",
-    show_default="by matrix; 11 for BLOSUM62, 5 for DNA",
-    help="A gap of k residues costs open + k x extend.",
-)
-@click.option(
-    "--gap-extend",
-    type=int,
-    metavar="N",
-    show_default="by matrix; 1 for BLOSUM62, 2 for DNA",
-    help="The cost of each residue in a gap.",
 )
 @click.option(
     "--device",
@@ -116,8 +93,7 @@ def align(
     """
     started = time.perf_counter()
     show_messages(quiet=quiet, verbose=verbose)
-    from pathlib import Path
-
+    from biowarp.cli.inputs import as_sources
     from biowarp.files.input import is_standard_stream
     from biowarp.files.output import open_output
     from biowarp.homology.pairwise import formats
@@ -130,8 +106,7 @@ def align(
         from biowarp.homology.pairwise.settings import Settings
 
         settings = Settings(alignments=chosen.needs_alignments, **align_options)
-        # As a Path, a mistyped file name cannot pass for a sequence.
-        sources = [name if is_standard_stream(name) else Path(name) for name in (queries, targets)]
+        sources = as_sources([queries, targets])
         job = Job(sources[0], sources[1], settings, device, threads)
         readable = ReadableText(job.scoring, settings.mode)
         if chosen.kind == formats.READABLE:

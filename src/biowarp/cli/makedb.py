@@ -26,14 +26,11 @@ def makedb(files: tuple[str, ...], output: str, quiet: bool, verbose: bool) -> N
     """
     started = time.perf_counter()
     show_messages(quiet=quiet, verbose=verbose)
-    from pathlib import Path
-
-    from biowarp.files.input import is_standard_stream
+    from biowarp.cli.inputs import as_sources
     from biowarp.sequences.database_building import build_database
     from biowarp.sequences.sources import size_hint
 
-    # As a Path, a mistyped file name cannot pass for a sequence.
-    sources = [name if is_standard_stream(name) else Path(name) for name in files]
+    sources = as_sources(files)
     with progress("Storing", size_hint(sources), shown=not quiet) as advance:
         census = build_database(sources, output, advance)
     seconds = time.perf_counter() - started

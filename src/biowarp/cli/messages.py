@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from biowarp.errors import BiowarpWarning
+from biowarp.wording import counted
+
+__all__ = ["counted", "log", "progress", "say", "show_messages"]
 
 log = logging.getLogger("biowarp")
 
@@ -59,7 +62,3 @@ def progress(title: str, total: int | None, *, shown: bool) -> Iterator[Callable
         bar.console.show_cursor()  # a signal ends the process with no chance to restore it
         task = bar.add_task(title, total=total)
         yield lambda amount: bar.advance(task, amount)
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

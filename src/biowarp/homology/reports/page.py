@@ -21,6 +21,7 @@ from biowarp.homology.reports.columns import COLUMNS, query_ends, target_ends
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.layout import Layout, alignment_of, by_target
 from biowarp.homology.reports.pairwise import Pairwise
+from biowarp.wording import counted
 
 _EVALUE_CLASSES = {"1e-50": "strongest", "1e-15": "strong", "0.001": "fair"}
 _WEAKEST_CLASS, _NO_CLASS = "weak", "strong"
@@ -54,8 +55,8 @@ class Page(Layout):
         )
         facts = {
             "Database": context.database,
-            "Size": f"{_counted(context.target_count, 'sequence')}, "
-            f"{_counted(context.target_residues, 'letter')}",
+            "Size": f"{counted(context.target_count, 'sequence')}, "
+            f"{counted(context.target_residues, 'letter')}",
             "Scoring": f"{scoring.name}; gap costs {scoring.gap_open}/{scoring.gap_extend}",
         }
         terms = "".join(
@@ -88,19 +89,19 @@ class Page(Layout):
 
     def closing(self, query_count: int) -> str:
         return (
-            f"</main>\n</div>\n<footer>{_counted(query_count, 'query', 'queries')}, "
-            f"{_counted(self._hit_count, 'hit')}. Exact Smith-Waterman search by biowarp "
+            f"</main>\n</div>\n<footer>{counted(query_count, 'query', 'queries')}, "
+            f"{counted(self._hit_count, 'hit')}. Exact Smith-Waterman search by biowarp "
             f"{__version__}.</footer>\n</body>\n</html>\n"
         )
 
     def _summary(self, query: QueryHits) -> str:
         unit = "base" if self.context.mode in ("blastn", "blastx") else "residue"
-        parts = [_counted(query.query_length, unit)]
+        parts = [counted(query.query_length, unit)]
         if query.masked_residues:
             parts.append(f"{query.masked_residues:,} masked")
         if query.hits:
-            targets = _counted(len(by_target(query)), "target")
-            parts.append(f"{_counted(len(query.hits), 'hit')} in {targets}")
+            targets = counted(len(by_target(query)), "target")
+            parts.append(f"{counted(len(query.hits), 'hit')} in {targets}")
         if query.truncated:
             parts.append("<strong>cut short by --max-hits</strong>")
         return " &middot; ".join(parts)
@@ -215,10 +216,6 @@ def _ruler(length: int) -> str:
 
 def _description(title: str, name: str) -> str:
     return title.removeprefix(name).strip()
-
-
-def _counted(count: int, singular: str, plural: str | None = None) -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def _resource(name: str) -> str:
