@@ -9,6 +9,7 @@ import numpy as np
 from biowarp.compute.arrays import Int64s
 from biowarp.errors import OptionError
 from biowarp.homology.reports.columns import whole_percent
+from biowarp.homology.reports.rows import wrapped
 
 if TYPE_CHECKING:
     from biowarp.homology.pairwise.batch import Batch
@@ -17,7 +18,6 @@ READABLE, TABLE, FASTA = "0", "6", "fasta"
 
 _STANDARD = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send score"
 _STANDARD_WITHOUT_ALIGNMENTS = "qseqid sseqid score"
-_FASTA_WIDTH = 60
 
 _Column = Callable[["Batch"], Iterable[str]]
 
@@ -140,5 +140,5 @@ def aligned_fasta(batch: "Batch") -> str:
 
 
 def _record(name: str, first: str, last: str, score: str, row: str) -> str:
-    lines = [f"{row[at : at + _FASTA_WIDTH]}\n" for at in range(0, len(row), _FASTA_WIDTH)]
+    lines = [f"{line}\n" for line in wrapped(row)]
     return f">{name} {first}-{last} score={score}\n{''.join(lines)}"

@@ -5,22 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from biowarp._version import __version__
-from biowarp.compute.arrays import Bytes
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.hits import Hit, QueryHits
 from biowarp.homology.reports.columns import format_evalue, whole_percent
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.layout import Layout, alignment_of, by_target
-from biowarp.sequences.alphabet import LETTERS
+from biowarp.homology.reports.rows import Marker, blocks
 
-_COLUMNS_PER_LINE = 60
 _TITLE_WIDTH = 60
 
 
 class Pairwise(Layout):
     def __init__(self, context: ReportContext) -> None:
         super().__init__(context)
-        self._marks = _mark_table(context)
+        self._marker = Marker(context.scoring, nucleotides=context.mode == "blastn")
 
     def opening(self) -> Iterator[str]:
         context, scoring = self.context, self.context.scoring
@@ -89,53 +87,9 @@ class Pairwise(Layout):
             yield f" Frame = {alignment.query_frame or alignment.target_frame:+}"
 
     def _rows(self, alignment: Alignment) -> Iterator[str]:
-        width = len(str(max(alignment.query_end, alignment.target_end)))
-        query_lines = _lines(
-            alignment.query_row,
-            range(alignment.query_start + 1, alignment.query_end + 1),
-            alignment.query_frame,
-            self.context.query_step,
-            width,
-        )
-        target_lines = _lines(
-            alignment.target_row,
-            range(alignment.target_start + 1, alignment.target_end + 1),
-            alignment.target_frame,
-            self.context.target_step,
-            width,
-        )
         query, target = (
             np.frombuffer(row.encode(), np.uint8)
             for row in (alignment.query_row, alignment.target_row)
         )
-        marks = _cut(self._marks[query, target].tobytes().decode())
-        for above, between, below in zip(query_lines, marks, target_lines, strict=True):
-            yield f"\nQuery  {above}\n{'':{width + 9}}{between}\nSbjct  {below}"
-
-
-def _cut(row: str) -> list[str]:
-    return [row[at : at + _COLUMNS_PER_LINE] for at in range(0, len(row), _COLUMNS_PER_LINE)]
-
-
-def _lines(row: str, positions: range, frame: int, step: int, width: int) -> Iterator[str]:
-    """Each letter takes `step` of the positions. A line of gaps shows none."""
-    if frame < 0:
-        positions = positions[::-1]
-    for letters in _cut(row):
-        if taken := step * (len(letters) - letters.count("-")):
-            yield f"{positions[0]:<{width}}  {letters}  {positions[taken - 1]}"
-            positions = positions[taken:]
-        else:
-            yield f"{'':{width}}  {letters}"
-
-
-def _mark_table(context: ReportContext) -> Bytes:
-    """The character between two rows, by the ASCII codes above and below it."""
-    marks = np.full((128, 128), ord(" "), np.uint8)
-    letters = np.frombuffer(LETTERS.encode(), np.uint8)
-    if context.mode == "blastn":
-        marks[letters, letters] = ord("|")
-    else:
-        marks[np.ix_(letters, letters)] = np.where(context.scoring.matrix > 0, ord("+"), ord(" "))
-        marks[letters, letters] = letters
-    return marks
+        marks = self._marker.between(query, target)
+        return blocks(alignment, marks, self.context.query_step, self.context.target_step)
