@@ -89,6 +89,10 @@ def test_aligned_fasta(files):
     )
 
 
+def test_a_format_may_be_named_in_any_case():
+    assert formats.Format.parse("FASTA", score_only=False).kind == formats.FASTA
+
+
 def test_an_empty_alignment_in_every_format():
     pairs = batch_of(("a", "WW"), ("b", "P"))
     columns = formats.Format.parse("6 std ppos qcovhsp cigar", score_only=False).columns

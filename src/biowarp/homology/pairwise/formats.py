@@ -9,6 +9,7 @@ import numpy as np
 from biowarp.compute.arrays import Int64s
 from biowarp.errors import OptionError
 from biowarp.homology.reports.columns import whole_percent
+from biowarp.homology.reports.outfmt import expand_columns, split_format
 from biowarp.homology.reports.rows import wrapped
 
 if TYPE_CHECKING:
@@ -99,20 +100,13 @@ class Format:
     @classmethod
     def parse(cls, text: str | None, *, score_only: bool) -> "Format":
         default = TABLE if score_only else READABLE
-        kind, *names = (default if text is None else text).replace(",", " ").split() or [""]
+        kind, names = split_format(default if text is None else text)
         if kind not in (READABLE, TABLE, FASTA):
             raise OptionError(f"unknown output format {text!r}: choose 0, 6 or fasta")
         if names and kind != TABLE:
             raise OptionError(f"format {kind} takes no columns; only format 6 does")
         standard = (_STANDARD_WITHOUT_ALIGNMENTS if score_only else _STANDARD).split()
-        columns = [
-            column
-            for name in names or ["std"]
-            for column in (standard if name == "std" else [name])
-        ]
-        for name in columns:
-            if name not in _COLUMNS:
-                raise OptionError(f"unknown column {name!r}; choose from: std {' '.join(_COLUMNS)}")
+        columns = expand_columns(names or ["std"], standard, _COLUMNS)
         chosen = cls(kind, tuple(columns) if kind == TABLE else ())
         if score_only and chosen.needs_alignments:
             raise OptionError(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from biowarp.errors import OptionError
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.hits import QueryHits
+from biowarp.homology.reports.outfmt import expand_columns, words_of
 
 STANDARD = (
     *("qseqid", "sseqid", "pident", "length", "mismatch", "gapopen"),
@@ -154,12 +154,5 @@ COLUMNS = {column.name: column for column in _ALL}
 
 def choose_columns(names: str | Iterable[str]) -> list[Column]:
     """`std` stands for the standard twelve."""
-    chosen = []
-    for name in names.replace(",", " ").split() if isinstance(names, str) else names:
-        if name == "std":
-            chosen += [COLUMNS[each] for each in STANDARD]
-        elif name in COLUMNS:
-            chosen.append(COLUMNS[name])
-        else:
-            raise OptionError(f"unknown column {name!r}; choose from: std {' '.join(COLUMNS)}")
-    return chosen
+    words = words_of(names) if isinstance(names, str) else names
+    return [COLUMNS[name] for name in expand_columns(words, STANDARD, COLUMNS)]

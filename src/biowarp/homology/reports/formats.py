@@ -8,6 +8,7 @@ from biowarp.homology.hits import QueryHits
 from biowarp.homology.reports.columns import COLUMNS, choose_columns
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.layout import Layout
+from biowarp.homology.reports.outfmt import split_format
 from biowarp.homology.reports.page import Page
 from biowarp.homology.reports.pairwise import Pairwise
 from biowarp.homology.reports.sam import Sam
@@ -26,11 +27,10 @@ class Format:
 
     @classmethod
     def parse(cls, text: str) -> "Format":
-        given, *names = text.replace(",", " ").split() or [""]
-        name = given.lower()
+        name, names = split_format(text)
         if name not in _WITH_COLUMNS and name not in _FIXED:
             raise OptionError(
-                f"unknown output format {given!r}; choose 6 (table), 7 (table with comments), "
+                f"unknown output format {name!r}; choose 6 (table), 7 (table with comments), "
                 "0 (alignments), sam, jsonl or html"
             )
         if name in _FIXED and names:
