@@ -344,6 +344,7 @@ def test_pairs_keep_their_order_through_batches_of_every_kind(monkeypatch):
 def test_an_empty_local_alignment():
     [pair] = biowarp.align("WWW", "PP")
     alignment = pair.alignment
+    assert type(alignment) is biowarp.Alignment
     assert found(pair) == (0, 0, 0, 0, 0, "", "")
     assert (alignment.percent_identity, alignment.cigar, alignment.btop) == (0, "", "")
 

@@ -41,7 +41,8 @@ class Alignment:
 
     @property
     def percent_identity(self) -> float:
-        return 100 * self.identities / self.length
+        """0 for an empty alignment."""
+        return 100 * self.identities / max(self.length, 1)
 
     @property
     def cigar(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from biowarp.compute.arrays import Bytes, Int64s, offsets_of
 from biowarp.homology.alignment import Alignment
 from biowarp.homology.pairwise.pair_kernels import SUMMARY_FIELDS, Spelling
-from biowarp.homology.pairwise.results import AlignedPair, EmptyAlignment
+from biowarp.homology.pairwise.results import AlignedPair
 from biowarp.sequences.sequence_set import SequenceSet
 
 
@@ -62,7 +62,7 @@ class Batch:
     @cached_property
     def alignments(self) -> list[Alignment]:
         return [
-            (Alignment if query_row else EmptyAlignment)(
+            Alignment(
                 query_start=summary[0],
                 query_end=summary[1],
                 target_start=summary[2],

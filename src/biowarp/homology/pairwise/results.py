@@ -19,13 +19,3 @@ class AlignedPair:
     target_length: int
     alignment: Alignment | None
     """None if only scores were asked for."""
-
-
-class EmptyAlignment(Alignment):
-    """The local alignment of a pair in which nothing scores above 0."""
-
-    __slots__ = ()
-
-    @property
-    def percent_identity(self) -> float:
-        return 0.0
