@@ -11,10 +11,11 @@ from biowarp.errors import OptionError
 from biowarp.sequences import alphabet
 from biowarp.sequences.matrices.nucleotide import BASES, IUPAC, iupac_code_of
 
-_PARTNERS = str.maketrans("ACGTURYMKBDHV", "TGCAAYRKMVHDB")
+COMPLEMENT_LETTERS = str.maketrans("ACGTURYMKBDHV", "TGCAAYRKMVHDB")
+"""For `str.translate`. W, S, N, gaps and letters that are no IUPAC code stay as they are."""
 
-COMPLEMENT: Bytes = alphabet.encode(alphabet.LETTERS.translate(_PARTNERS))
-"""The code opposite each code. W, S, N and letters that are no IUPAC code stay as they are."""
+COMPLEMENT: Bytes = alphabet.encode(alphabet.LETTERS.translate(COMPLEMENT_LETTERS))
+"""The code opposite each code."""
 
 # For the codons AAA, AAC, AAG, AAT, ACA and so on.
 _STANDARD_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s
+from biowarp.compute.arrays import Bytes, Int32s, Int64s
 from biowarp.compute.opencl import Buffer
 from biowarp.compute.threads import Workers
 from biowarp.homology.opencl.programs import CHUNK, NARROW_LIMIT, PADDING, border_bytes_per_cell
 from biowarp.homology.opencl.tracks import by_launch, lay_tracks, most_tracks, strip_counts
 from biowarp.homology.opencl.workspace import Launch, Workspace
 from biowarp.homology.scanning import LARGEST_SCORE, SEGMENT, BatchLimits, Marks
+from biowarp.homology.tape_bound import composition, joined, segment_count
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet
@@ -19,7 +20,6 @@ from biowarp.sequences.sequence_set import SequenceSet
 _BATCH_LAUNCHES = 10  # short, so that the host settles one batch while the next is scanned
 _BATCH_RESIDUES = 1 << 21
 _BATCH_QUERIES = 4096
-_COMPOSITION_SAMPLE = 1 << 16
 # Leads and stretches are in segments.
 _LONGEST_LEAD = 24
 _LEAD_PER_FADING = 7  # gaps and luck keep a raised start alive for longer than its mean fall says
@@ -47,8 +47,8 @@ class _Plan(NamedTuple):
 class OpenClTapeScanner:
     def __init__(self, tape: Bytes, workspace: Workspace) -> None:
         self._workspace, self._length = workspace, len(tape)
-        self._composition = _composition_of(tape)
-        segments = -(-len(tape) // SEGMENT)
+        self._composition = composition(tape) if len(tape) else np.zeros(alphabet.SIZE)
+        segments = segment_count(len(tape))
         step = workspace.buffer_bytes // SEGMENT - _LONGEST_LEAD
         workspace.refuse_if_too_large((segments + segments // step * _LONGEST_LEAD) * SEGMENT)
         self._reels = [
@@ -66,16 +66,15 @@ class OpenClTapeScanner:
         self, queries: SequenceSet, scoring: Scoring, cutoffs: Int32s, workers: Workers
     ) -> Marks:
         cutoffs = cutoffs.clip(1, LARGEST_SCORE)
-        marked, segments = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+        parts = [Marks(np.empty(0, np.int32), np.empty(0, np.int64))]
         for start in range(0, len(queries), self._most_queries):
             stop = min(start + self._most_queries, len(queries))
             for reel in self._reels:
                 for found in self._scan(
                     reel, queries.slice(start, stop), scoring, cutoffs[start:stop]
                 ):
-                    marked.append(found.queries + np.int32(start))
-                    segments.append(found.segments)
-        return Marks(np.concatenate(marked), np.concatenate(segments))
+                    parts.append(Marks(found.queries + np.int32(start), found.segments))
+        return joined(parts)
 
     @property
     def _most_queries(self) -> int:
@@ -120,7 +119,7 @@ class OpenClTapeScanner:
 
     def _lead(self, queries: SequenceSet, scoring: Scoring, cutoffs: Int32s) -> int:
         """Long enough for a raised start to fade. Any is correct, but a short one marks falsely."""
-        mean_score = _composition_of(queries.residues) @ scoring.matrix @ self._composition
+        mean_score = composition(queries.residues) @ scoring.matrix @ self._composition
         fall = max(min(float(-mean_score), scoring.gap_extend), 1e-9)
         columns = _LEAD_PER_FADING * float(np.median(cutoffs)) / fall
         return int(min(np.ceil(columns / SEGMENT), _LONGEST_LEAD))
@@ -147,12 +146,6 @@ class OpenClTapeScanner:
         best = np.unravel_index(np.argmin(times), times.shape)
         stretch = int(stretches[best[0], 0])
         return _Plan(lead, stretch, int(tracks[best]), int(groups[best[0], 0]) * group * stretch)
-
-
-def _composition_of(residues: Bytes) -> Floats:
-    """Roughly, the share of each letter."""
-    sample = residues[:: len(residues) // _COMPOSITION_SAMPLE + 1]
-    return np.bincount(sample, minlength=alphabet.SIZE) / max(len(sample), 1)
 
 
 def _set_bits(words: Int32s) -> tuple[Int32s, Int64s]:

@@ -15,6 +15,8 @@ from biowarp.homology.reports.columns import format_evalue, query_ends
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.layout import Layout, alignment_of
 from biowarp.sequences.alphabet import LETTERS
+from biowarp.sequences.matrices.nucleotide import iupac_code_of
+from biowarp.sequences.translation import COMPLEMENT_LETTERS
 
 _UNMAPPED, _REVERSE, _SECONDARY = 4, 16, 256
 _NO_MAPPING_QUALITY = 255
@@ -24,11 +26,7 @@ _HEADER_LINES_AT_ONCE = 4096
 _FORBIDDEN_IN_QUERY_NAME = re.compile(r"[^!-?A-~]|\A\*\Z")
 _FORBIDDEN_IN_REFERENCE_NAME = re.compile(r"[^0-9A-Za-z!#$%&*+./:;=?@^_|~-]|\A[*=]")
 
-_NOT_BASES = dict.fromkeys(LETTERS, "N")
-_FORWARD, _COMPLEMENT = (
-    str.maketrans(_NOT_BASES | dict(zip("ACGTURYMKBDHVWS", bases, strict=True)))
-    for bases in ("ACGTTRYMKBDHVWS", "TGCAAYRKMVHDBWS")
-)
+_AS_BASES = str.maketrans({letter: iupac_code_of(letter) for letter in LETTERS})
 _CIGAR_OPERATION = re.compile(r"(\d+)(\D)")
 
 
@@ -66,7 +64,9 @@ class Sam(Layout):
         if is_dna:
             part = slice(None) if is_whole else slice(alignment.query_start, alignment.query_end)
             given = query.query_sequence[part]
-            bases = given.translate(_COMPLEMENT)[::-1] if is_reverse else given.translate(_FORWARD)
+            bases = given.translate(_AS_BASES)
+            if is_reverse:
+                bases = bases.translate(COMPLEMENT_LETTERS)[::-1]
         fields = (
             (_REVERSE if is_reverse else 0) | (0 if is_primary else _SECONDARY),
             self._reference_name(hit.target_id),
