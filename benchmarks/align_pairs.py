@@ -6,7 +6,6 @@ python benchmarks/align_pairs.py long --length 1000000 --device cuda
 
 import argparse
 import shutil
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -17,16 +16,6 @@ import numpy as np
 import biowarp
 
 MODES = {"local": ("sw", "water"), "global": ("nw", None), "semi-global": ("sg", "needle")}
-
-
-def median_seconds(work, repeats, clock=time.perf_counter):
-    work()
-    times = []
-    for _ in range(repeats):
-        started = clock()
-        work()
-        times.append(clock() - started)
-    return statistics.median(times)
 
 
 def many(options, folder):
@@ -44,7 +33,8 @@ def many(options, folder):
     print(f"{count:,} pairs, {cells:.3g} cells, one core of {harness.processor()}\n")
 
     def rate(work):
-        return f"{cells / 1e9 / median_seconds(work, options.repeats, time.process_time):.2f}"
+        seconds = harness.warm_seconds_of(work, options.repeats, time.process_time)
+        return f"{cells / 1e9 / seconds:.2f}"
 
     def ours(mode, alignments):
         return rate(lambda: biowarp.align(*files, mode=mode, alignments=alignments, device="cpu"))
@@ -113,7 +103,7 @@ def long(options, folder):
     cells = len(sequences[0]) * len(sequences[1])
 
     def seconds(mode, alignments):
-        return median_seconds(
+        return harness.warm_seconds_of(
             lambda: biowarp.align(*files, mode=mode, alignments=alignments, device=options.device),
             options.repeats,
         )

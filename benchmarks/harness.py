@@ -44,14 +44,24 @@ def run(*command: object) -> Run:
     return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output)
 
 
-def seconds_of(work: Callable[[], object], repeats: int) -> float:
+def seconds_of(
+    work: Callable[[], object], repeats: int, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The median."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return median(times)
+
+
+def warm_seconds_of(
+    work: Callable[[], object], repeats: int, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The same after one run that does not count."""
+    work()
+    return seconds_of(work, repeats, clock)
 
 
 def read_fasta(path: Path) -> list[tuple[str, str]]:

@@ -1,32 +1,28 @@
 """Search on an OpenCL device against one core: a scalar loop, and biowarp's own vector path."""
 
-import itertools
 import lzma
 import platform
-import time
-from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 import llvmlite.binding
 import numba
 import numpy as np
-from harness import parser_for, print_table, processor, read_fasta
+from harness import parser_for, print_table, processor, read_fasta, warm_seconds_of
 
 import biowarp
-from biowarp.compute.arrays import offsets_of, spans
+from biowarp.compute.arrays import offsets_of
 from biowarp.compute.threads import Workers
 from biowarp.homology.opencl.backend import OpenClBackend
 from biowarp.homology.scanning import Cutoffs, RankedTargets
+from biowarp.homology.shards import in_batches
 from biowarp.homology.statistics import statistics_for
 from biowarp.sequences import alphabet
-from biowarp.sequences.scoring import Scoring, load_scoring
+from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
 from biowarp.sequences.sequence_set import SequenceSet
 from biowarp.sequences.sources import read_sequences
 
 PROTEIN = load_scoring()
-DNA = Scoring("dna", np.where(np.eye(alphabet.SIZE), 2, -3), 5, 2)
-BATCHES_IN_FLIGHT = 3
+DNA = load_nucleotide_scoring()
 
 
 @numba.njit
@@ -48,26 +44,10 @@ def scalar_gotoh(profile, target, first_gap, next_gap):
     return best
 
 
-def seconds_of(work: Callable[[], object], repeats: int) -> float:
-    work()
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return median(times)
-
-
 def repeated(sequences: SequenceSet, copies: int) -> SequenceSet:
     offsets = offsets_of(np.tile(sequences.lengths, copies))
     residues = np.tile(sequences.residues, copies)
     return SequenceSet(residues, offsets, np.empty(0, np.uint8), np.zeros_like(offsets))
-
-
-def in_batches(work, queries: SequenceSet, limits) -> list:
-    with Workers(BATCHES_IN_FLIGHT) as callers:
-        batches = itertools.starmap(queries.slice, spans(queries.offsets, *limits))
-        return list(callers.map(work, batches))
 
 
 def search_rate(backend, queries: SequenceSet, database: SequenceSet, repeats: int) -> float:
@@ -76,14 +56,15 @@ def search_rate(backend, queries: SequenceSet, database: SequenceSet, repeats: i
     with Workers(4) as workers:
         scanner = backend.load(targets, workers)
 
-        def search(batch: SequenceSet) -> list:
+        def search(part: slice) -> list:
+            batch = queries.slice(part.start, part.stop)
             lowest = statistics.lowest_passing_scores(
                 batch.lengths, targets.length_edges, len(database.residues), 10.0
             )
             return list(scanner.find_matches(batch, PROTEIN, Cutoffs(lowest), workers))
 
         limits = scanner.batch_limits(10 / len(database))
-        seconds = seconds_of(lambda: in_batches(search, queries, limits), repeats)
+        seconds = warm_seconds_of(lambda: list(in_batches(queries, limits, search)), repeats)
     return len(queries.residues) * len(database.residues) / seconds
 
 
@@ -93,12 +74,13 @@ def tape_rate(backend, queries, tape, scoring, cutoff: int, repeats: int) -> tup
     with Workers(4) as workers:
         scanner = backend.load_tape(tape, workers)
 
-        def mark(batch: SequenceSet) -> int:
+        def mark(part: slice) -> int:
+            batch = queries.slice(part.start, part.stop)
             cutoffs = np.full(len(batch), cutoff, np.int32)
             return len(scanner.mark(batch, scoring, cutoffs, workers).queries)
 
-        seconds = seconds_of(
-            lambda: counts.append(sum(in_batches(mark, queries, scanner.batch_limits()))), repeats
+        seconds = warm_seconds_of(
+            lambda: counts.append(sum(in_batches(queries, scanner.batch_limits(), mark))), repeats
         )
     return len(queries.residues) * len(tape) / seconds, counts[0] / len(queries)
 
@@ -113,14 +95,14 @@ def one_core_rates(queries: SequenceSet, sample: SequenceSet, repeats: int) -> t
 
     wanted = biowarp.score_matrix([alphabet.decode(query)], targets, device="cpu").tolist()
     database, some = biowarp.Database(sample, device="cpu", threads=1), queries.slice(0, 10)
-    vector = seconds_of(lambda: database.search(some, mask="none", alignments=False), repeats)
+    vector = warm_seconds_of(lambda: database.search(some, mask="none", alignments=False), repeats)
     if platform.machine() in ("x86_64", "AMD64"):
         # LLVM would turn the maxima into branches, which halves the loop's speed against GCC's.
         llvmlite.binding.set_option("", "--x86-cmov-converter=false")
     if [scalar()] != wanted:
         raise SystemExit("the scalar loop gives other scores")
     return (
-        len(query) * len(targets.residues) / seconds_of(scalar, repeats),
+        len(query) * len(targets.residues) / warm_seconds_of(scalar, repeats),
         len(some.residues) * len(sample.residues) / vector,
     )
 
