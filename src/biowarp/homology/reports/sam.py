@@ -47,7 +47,7 @@ class Sam(Layout):
         name = self._query_name(query)
         if not query.hits:
             is_dna = self.context.mode == "blastn"
-            bases = query.query_sequence.translate(_FORWARD) if is_dna else "*"
+            bases = query.query_sequence.translate(_AS_BASES) if is_dna else "*"
             return f"{name}\t{_UNMAPPED}\t*\t0\t0\t*\t*\t0\t0\t{bases}\t*\n"
         return "".join(
             f"{name}\t{self._record(query, hit, is_primary=rank == 0)}\n"
