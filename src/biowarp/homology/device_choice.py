@@ -1,7 +1,11 @@
-"""When a search is worth a GPU. This module loads no compiler, so a GPU can start before one."""
+"""When work is worth a GPU. This module loads no compiler, so a GPU can start before one."""
+
+import warnings
+from collections.abc import Callable
 
 from biowarp.compute import devices
 from biowarp.compute.resources import Resources
+from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError
 
 # What one thread scans in the second or two that a GPU takes to start.
 _CELLS_PER_THREAD_WORTH_A_GPU = 60_000_000_000
@@ -9,6 +13,20 @@ _CELLS_PER_THREAD_WORTH_A_GPU = 60_000_000_000
 
 def worth_a_gpu(cells: int, threads: int) -> bool:
     return cells >= _CELLS_PER_THREAD_WORTH_A_GPU * threads
+
+
+def try_gpu_if_worthwhile(cells: int, threads: int, use_gpu: Callable[[], object]) -> bool:
+    """What "auto" does. Says whether `use_gpu` was called; its failure is only a warning."""
+    if not worth_a_gpu(cells, threads):
+        return False
+    devices.mention_gpu_lacking_its_extra()
+    if not any(gpu.usable for gpu in devices.gpus()):
+        return False
+    try:
+        use_gpu()
+    except (DeviceError, MemoryLimitError) as error:
+        warnings.warn(f"using the CPU, since {error}", BiowarpWarning, stacklevel=3)
+    return True
 
 
 def start_gpu_if_needed(resources: Resources, expected_cells: int) -> None:

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, get_args
@@ -13,9 +12,9 @@ from biowarp.compute import devices
 from biowarp.compute.arrays import Int64s, offsets_of, spans
 from biowarp.compute.jit import INSTRUCTION_SET
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpWarning, DeviceError, InputError, MemoryLimitError, OptionError
+from biowarp.errors import InputError, OptionError
 from biowarp.files.input import is_standard_stream
-from biowarp.homology.device_choice import worth_a_gpu
+from biowarp.homology.device_choice import try_gpu_if_worthwhile
 from biowarp.homology.pairwise.batch import Batch, Side
 from biowarp.homology.pairwise.cpu import CpuSweeper, align_small_pairs
 from biowarp.homology.pairwise.grid import Advance, Sweeper, scheme_for, unreported
@@ -24,6 +23,7 @@ from biowarp.homology.pairwise.pair_kernels import Pairs, Spelling
 from biowarp.homology.pairwise.sequence_types import are_nucleotides, as_dna
 from biowarp.homology.pairwise.settings import Mode, Settings
 from biowarp.sequences.sources import SequenceSource, read_sequences
+from biowarp.wording import counted
 
 if TYPE_CHECKING:
     from biowarp.compute.cuda import Gpu
@@ -85,7 +85,8 @@ class Job:
         self._shortest_for_gpu = _SHORTEST_FOR_A_GPU
         if self._request == "auto":
             self._shortest_for_gpu += _GPU_RESIDUES_PER_THREAD * self._threads
-        self._gpu = self._choose_gpu()
+        self._gpu: Gpu | None = None
+        self._choose_gpu()
         self._used: dict[str, None] = {}
 
     @property
@@ -113,22 +114,18 @@ class Job:
             return int((rows * columns.astype(float)).sum())
         return int(rows.sum()) * int(columns.sum())
 
-    def _choose_gpu(self) -> "Gpu | None":
-        if self._request != "auto":
-            return None if self._request == "cpu" else devices.require_gpu(self._request)
-        cells = self._cells_of_pairs_from(self._shortest_for_gpu)
-        if not worth_a_gpu(cells * _SEARCH_CELLS_PER_CELL, self._threads):
-            return None
-        devices.mention_gpu_lacking_its_extra()
-        try:
-            return devices.require_gpu() if any(gpu.usable for gpu in devices.gpus()) else None
-        except (DeviceError, MemoryLimitError) as error:
-            warnings.warn(f"using the CPU, since {error}", BiowarpWarning, stacklevel=2)
-            return None
+    def _choose_gpu(self) -> None:
+        if self._request == "auto":
+            cells = self._cells_of_pairs_from(self._shortest_for_gpu) * _SEARCH_CELLS_PER_CELL
+            try_gpu_if_worthwhile(cells, self._threads, partial(self._use_gpu, "cuda"))
+        elif self._request != "cpu":
+            self._use_gpu(self._request)
+
+    def _use_gpu(self, request: str) -> None:
+        self._gpu = devices.require_gpu(request)
 
     def _tasks(self, workers: Workers) -> Iterator[_Task]:
-        threads = f"{self._threads} thread{'s' * (self._threads > 1)}"
-        cpu = f"cpu ({INSTRUCTION_SET.name}, {threads})"
+        cpu = f"cpu ({INSTRUCTION_SET.name}, {counted(self._threads, 'thread')})"
         fair_share = min(self.cells // self._threads, _MOST_CELLS_FOR_ONE_THREAD)
         for first in range(0, self.pair_count, _PAIRS_PLANNED_AT_ONCE):
             numbers = np.arange(first, min(first + _PAIRS_PLANNED_AT_ONCE, self.pair_count))
