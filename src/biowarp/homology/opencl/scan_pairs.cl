@@ -74,7 +74,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void scan_pairs(
         handed[step % 2][item] = below;
         if (item == GROUP - 1) border[column] = below;
       }
-      barrier(CLK_LOCAL_MEM_FENCE);
+      // Global too: the last work item overwrites the border that the first read in earlier steps.
+      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
   }
   if (best) atomic_max(scores + query * targets + target, best);
