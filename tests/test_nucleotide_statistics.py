@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from Bio.Seq import Seq
 
-from biowarp.homology.statistics import HIGHEST_CUTOFF, statistics_for, translated_terms
+import biowarp
+from biowarp.homology.statistics import HIGHEST_CUTOFF, statistics_for
 from biowarp.homology.statistics.blastn_parameters import GAPPED, PROHIBITIVE_GAPS
 from biowarp.homology.statistics.estimation import estimate_nucleotide_statistics
-from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring
+from biowarp.sequences.scoring import load_nucleotide_scoring
 
 TABULATED = [
     (*scores, *gaps)
@@ -55,7 +56,13 @@ def blast(folder, command):
     report = json.loads(subprocess.check_output([*command.split(), "-outfmt", "15"], cwd=folder))
     searches = [output["report"]["results"]["search"] for output in report["BlastOutput2"]]
     rows = [
-        hsp | {"m": search["query_len"], "n": hit["len"], "N": search["stat"]["db_len"]}
+        hsp
+        | {
+            "m": search["query_len"],
+            "n": hit["len"],
+            "query": search["query_title"],
+            "target": hit["description"][0]["title"],
+        }
         for search in searches
         for hit in search["hits"]
         for hsp in hit["hsps"]
@@ -78,18 +85,31 @@ def test_evalues_and_bit_scores_match_blastn(folder, scheme):
 
 
 @pytest.mark.parametrize(
-    ("mode", "files", "frames"),
+    ("mode", "queries", "targets"),
     [
-        ("blastx", "-query pieces -db proteins", "query_frame"),
-        ("tblastn", "-query proteins -db pieces", "hit_frame"),
-        ("tblastn", "-query proteins -db genome", "hit_frame"),
+        ("blastx", "pieces", "proteins"),
+        ("tblastn", "proteins", "pieces"),
+        ("tblastn", "proteins", "genome"),
     ],
 )
-def test_translated_evalues_match_blast(folder, mode, files, frames):
-    found = blast(folder, f"{mode} {files} -comp_based_stats 0 -sum_stats false -seg no")
-    terms = translated_terms(mode, found["m"], found["n"], found[frames], found["N"][0])
-    ours = statistics_for(load_scoring()).evalues(found["score"], *terms)
-    np.testing.assert_allclose(ours, found["evalue"], rtol=0.01)
+def test_translated_evalues_match_blast(folder, mode, queries, targets):
+    options = "-comp_based_stats 0 -sum_stats false -seg no"
+    found = blast(folder, f"{mode} -query {queries} -db {targets} {options}")
+    frames = found["query_frame" if mode == "blastx" else "hit_frame"]
+    keys = zip(found["query"], found["target"], frames, found["score"], strict=True)
+    theirs = dict(zip(keys, found["evalue"], strict=True))
+    hits = biowarp.search(
+        folder / queries, folder / targets, mode=mode, mask="none", evalue=20, device="cpu"
+    )
+    ours = {}
+    for hit in hits:
+        frame = hit.alignment.query_frame or hit.alignment.target_frame
+        ours[hit.query_id, hit.target_id, frame, hit.score] = hit.evalue
+    shared = sorted(theirs.keys() & ours.keys())  # BLAST's alignment is not always the best
+    assert len(shared) >= 0.9 * len(theirs)
+    np.testing.assert_allclose(
+        [ours[key] for key in shared], [theirs[key] for key in shared], rtol=0.01
+    )
 
 
 @pytest.mark.parametrize("scores", [*GAPPED, (2, -4), (10, -8)], ids=str)

@@ -2,6 +2,5 @@
 
 from biowarp.homology.statistics.parameters import statistics_for
 from biowarp.homology.statistics.significance import HIGHEST_CUTOFF, Statistics
-from biowarp.homology.statistics.translated import translated_terms
 
-__all__ = ["HIGHEST_CUTOFF", "Statistics", "statistics_for", "translated_terms"]
+__all__ = ["HIGHEST_CUTOFF", "Statistics", "statistics_for"]
