@@ -17,7 +17,7 @@ import reference
 from conftest import EXAMPLES
 
 import biowarp
-from biowarp.compute import nvrtc
+from biowarp.compute import devices, nvrtc
 from biowarp.compute.threads import Workers
 from biowarp.homology.pairwise import api, grid, job, large_pairs, pair_kernels
 from biowarp.homology.pairwise.settings import Mode
@@ -261,6 +261,51 @@ def test_a_long_pair_needs_little_memory_and_no_particular_threads():
     assert shared.score >= 2 * 27_000 - (5 + 2 * 3000) - (5 + 2 * 4)
 
 
+@pytest.mark.filterwarnings("ignore:the program itself takes")
+@pytest.mark.parametrize(
+    ("rows", "columns", "copies"), [(60_000, 60_000, 1), (50_000, 50_000, 3), (5000, 200_000, 1)]
+)
+def test_long_pairs_keep_to_max_memory(rows, columns, copies):
+    target = reference.protein(np.random.default_rng(9), columns, "ACGT")
+    sequences = [target[-rows:-2000] + target[:2000]] * copies, target
+    options = {"mode": "global", "device": "cpu", "threads": 3}
+
+    def pairs_and_peak(**limit):
+        pairs = biowarp.iter_align(*sequences, **options, **limit)
+        tracemalloc.start()
+        try:
+            return list(pairs), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    with pytest.raises(biowarp.MemoryLimitError, match="--max-memory") as refusal:
+        pairs_and_peak(max_memory="1M")
+    needed = int(re.search(r"needs (\d+) MiB", str(refusal.value))[1]) << 20
+    free_pairs, free_peak = pairs_and_peak()
+    pairs, peak = pairs_and_peak(max_memory=4 * needed)  # of so little, data gets a quarter
+    assert pairs == free_pairs
+    assert peak < needed < free_peak
+
+
+def test_a_gpu_keeps_to_max_gpu_memory(gpu):
+    query = reference.protein(np.random.default_rng(10), 60_000, "ACGT")
+    sequences = query, query[:9000] + query[12_000:]
+    on_cpu = biowarp.align(*sequences, device="cpu")
+    assert biowarp.align(*sequences, device=gpu, max_gpu_memory="12M") == on_cpu
+
+
+def test_a_pair_too_large_for_the_gpu_is_refused_or_left_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(devices, "gpus", lambda: (devices.Device("cuda:0", "a card"),))
+    monkeypatch.setattr(devices, "start_gpu_early", lambda request, required: None)
+    monkeypatch.setattr("biowarp.homology.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
+    sequences, options = [GENE * 400] * 2, {"max_gpu_memory": "1M", "threads": 1}
+    message = "needs 4 MiB on the GPU, but may use only 1 MiB; allow more with --max-gpu-memory"
+    with pytest.raises(biowarp.MemoryLimitError, match=message):
+        biowarp.iter_align(*sequences, device="cuda", **options)
+    with pytest.warns(biowarp.BiowarpWarning, match=f"using the CPU, since .* {message}"):
+        assert biowarp.align(*sequences, **options)[0].score == 2 * 400 * len(GENE)
+
+
 def test_an_interrupt_leaves_no_thread_waiting_for_a_cancelled_block(monkeypatch):
     threads = []
 
@@ -407,6 +452,8 @@ def test_a_peptide_of_iupac_letters_is_not_aligned_with_a_genome():
         ({"matrix_scale": 0.5}, "whole number"),
         ({"matrix_scale": 1000}, "beyond 10,000"),
         ({"gap_extend": 0.5}, "whole number"),
+        ({"max_memory": "lots"}, "max memory must be a size"),
+        ({"max_gpu_memory": 5}, "max GPU memory must be a size"),
         ({"threads": 0}, "threads must be"),
     ],
 )

@@ -9,10 +9,11 @@ import sys
 import numpy as np
 import pytest
 import reference
-from conftest import EXAMPLES, biowarp_cli, command
+from conftest import EXAMPLES, biowarp_cli, command, fasta
 
 import biowarp
 from biowarp.compute import instruction_sets
+from biowarp.compute.resources import Resources
 from biowarp.homology.pairwise import formats
 from biowarp.homology.pairwise.job import Job
 from biowarp.homology.pairwise.readable import ReadableText
@@ -37,7 +38,7 @@ def files(tmp_path):
 
 
 def batch_of(query, target, **options):
-    [batch] = Job(query, target, Settings(**options), "cpu", 1).batches()
+    [batch] = Job(query, target, Settings(**options), Resources("cpu", 1)).batches()
     return batch
 
 
@@ -142,6 +143,13 @@ def test_failures_leave_no_output(files, tmp_path):
     assert "input" in biowarp_cli("align", *files, "-o", files[1], code=2).stderr
     assert "use -o" in biowarp_cli("align", *files, "-outfile=x", cwd=tmp_path, code=2).stderr
     assert sorted(tmp_path.iterdir()) == list(files)
+
+
+def test_a_pair_too_large_for_max_memory_is_refused_before_any_output(tmp_path):
+    genome = fasta(tmp_path / "genome.fa", g="ACGT" * 250_000)
+    done = biowarp_cli("align", genome, genome, "--max-memory", "256M", code=1)
+    assert "needs 142 MiB besides the program itself, but may use only 64 MiB" in done.stderr
+    assert not done.stdout
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -72,6 +72,8 @@ Examples:
     help="Where to compute. A GPU takes long pairs only; with auto, if they repay starting it.",
 )
 @options.threads
+@options.max_memory
+@options.max_gpu_memory
 @options.quiet
 @options.verbose
 def align(
@@ -82,6 +84,8 @@ def align(
     score_only: bool,
     device: str,
     threads: int | None,
+    max_memory: str | None,
+    max_gpu_memory: str | None,
     quiet: bool,
     verbose: bool,
     **align_options: Any,
@@ -101,13 +105,15 @@ def align(
     chosen = formats.Format.parse(outfmt, score_only=score_only)
     inputs = [name for name in (queries, targets, align_options["matrix"]) if name]
     with open_output(output, inputs=inputs) as sink:
+        from biowarp.compute.resources import Resources
         from biowarp.homology.pairwise.job import Job
         from biowarp.homology.pairwise.readable import ReadableText
         from biowarp.homology.pairwise.settings import Settings
 
         settings = Settings(alignments=chosen.needs_alignments, **align_options)
         sources = as_sources([queries, targets])
-        job = Job(sources[0], sources[1], settings, device, threads)
+        resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
+        job = Job(sources[0], sources[1], settings, resources)
         readable = ReadableText(job.scoring, settings.mode)
         if chosen.kind == formats.READABLE:
             sink.write(_encoded(readable.opening()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Unpack
 
+from biowarp.compute.resources import Resources, Size
 from biowarp.homology.pairwise.job import Job
 from biowarp.homology.pairwise.results import AlignedPair
 from biowarp.homology.pairwise.settings import AlignOptions, Matrix, Mode, SequenceType, Settings
@@ -25,6 +26,8 @@ def align(
     gap_extend: int | None = None,
     device: str = "auto",
     threads: int | None = None,
+    max_memory: Size | None = None,
+    max_gpu_memory: Size | None = None,
 ) -> list[AlignedPair]:
     """Align every query with every target, optimally. The result is a list even for one pair.
 
@@ -48,6 +51,9 @@ def align(
         gap_extend: See `gap_open`.
         device: "auto", "cpu", "cuda" or "cuda:N". The result is the same on all.
         threads: By default, all the cores that this job was granted.
+        max_memory: Host memory to stay within, in bytes or as "8G"; by default, all that this job
+            was granted. With less, a long pair's traceback repeats more of the work.
+        max_gpu_memory: The same for the GPU.
 
     Example:
         >>> [pair] = align("MKVLAWCHGY", "MKVIAWCGY", mode="global")
@@ -66,7 +72,8 @@ def align(
         gap_open=gap_open,
         gap_extend=gap_extend,
     )
-    return list(_pairs(Job(queries, targets, settings, device, threads)))
+    resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
+    return list(_pairs(Job(queries, targets, settings, resources)))
 
 
 def iter_align(
@@ -75,12 +82,15 @@ def iter_align(
     *,
     device: str = "auto",
     threads: int | None = None,
+    max_memory: Size | None = None,
+    max_gpu_memory: Size | None = None,
     **options: Unpack[AlignOptions],
 ) -> Iterator[AlignedPair]:
     """As `align`, but yield each pair in turn, in memory that does not grow."""
     if unknown := options.keys() - AlignOptions.__optional_keys__:
         raise TypeError(f"iter_align() got an unexpected keyword argument {min(unknown)!r}")
-    return _pairs(Job(queries, targets, Settings(**options), device, threads))
+    resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
+    return _pairs(Job(queries, targets, Settings(**options), resources))
 
 
 def _pairs(job: Job) -> Iterator[AlignedPair]:

@@ -11,11 +11,13 @@ import numpy as np
 from biowarp.compute import devices
 from biowarp.compute.arrays import Int64s, offsets_of, spans
 from biowarp.compute.jit import INSTRUCTION_SET
+from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.errors import InputError, OptionError
 from biowarp.files.input import is_standard_stream
 from biowarp.homology.device_choice import try_gpu_if_worthwhile
 from biowarp.homology.pairwise.batch import Batch, Side
+from biowarp.homology.pairwise.budget import Budget, Need
 from biowarp.homology.pairwise.cpu import CpuSweeper, align_small_pairs
 from biowarp.homology.pairwise.grid import Advance, Sweeper, scheme_for, unreported
 from biowarp.homology.pairwise.large_pairs import align_large_pair
@@ -44,8 +46,9 @@ _SEARCH_CELLS_PER_CELL = 4  # a thread searches this much faster than it aligns
 class _Task(NamedTuple):
     queries: Int64s
     targets: Int64s
-    large: bool
-    shared_by: Sweeper | None  # the GPU or all threads, for a pair that is not left to one
+    large: bool = False
+    grid_bytes: int = 0
+    shared_by: Sweeper | None = None  # the GPU or all threads, for a pair that is not left to one
 
 
 class Job:
@@ -56,11 +59,10 @@ class Job:
         queries: SequenceSource,
         targets: SequenceSource,
         settings: Settings,
-        device: str,
-        threads: int | None,
+        resources: Resources,
     ) -> None:
-        self.settings = settings
-        self._request, self._threads = _checked_request(device), devices.checked_threads(threads)
+        self.settings, self._resources = settings, resources
+        self._request, self._threads = _checked_request(resources.device), resources.threads
         if all(isinstance(each, str) and is_standard_stream(each) for each in (queries, targets)):
             raise OptionError("the queries and the targets cannot both come from standard input")
         if self._request.startswith("cuda"):
@@ -85,6 +87,7 @@ class Job:
         self._shortest_for_gpu = _SHORTEST_FOR_A_GPU
         if self._request == "auto":
             self._shortest_for_gpu += _GPU_RESIDUES_PER_THREAD * self._threads
+        self._refuse_if_too_large(0)
         self._gpu: Gpu | None = None
         self._choose_gpu()
         self._used: dict[str, None] = {}
@@ -122,11 +125,40 @@ class Job:
             self._use_gpu(self._request)
 
     def _use_gpu(self, request: str) -> None:
-        self._gpu = devices.require_gpu(request)
+        self._refuse_if_too_large(0, with_gpu=True)
+        self._refuse_if_too_large(self._shortest_for_gpu, with_gpu=True, on_gpu=True)
+        gpu, limit = devices.require_gpu(request), self._resources.max_gpu_memory
+        self._gpu = gpu.with_own_pool(limit) if limit else gpu
+
+    def _need(self, rows: int, columns: int) -> Need:
+        return Need.of(
+            self._scheme, int(rows), int(columns), tracing=bool(self.settings.alignments)
+        )
+
+    def _refuse_if_too_large(
+        self, shortest: int, *, with_gpu: bool = False, on_gpu: bool = False
+    ) -> None:
+        """Before any work, try the largest pair whose sequences both have this many residues."""
+        rows, columns = self.queries.lengths, self.targets.lengths
+        if not self.settings.paired:
+            rows, columns = rows.max(keepdims=True), columns.max(keepdims=True)
+        sizes = (rows + columns) * (np.minimum(rows, columns) >= shortest)
+        if sizes[at := sizes.argmax()]:
+            self._memory_for(self._need(rows[at], columns[at]), with_gpu=with_gpu, on_gpu=on_gpu)
+
+    def _memory_for(self, need: Need, *, with_gpu: bool, on_gpu: bool) -> int:
+        """What a pair may take if it runs alone. It is refused if that is too little."""
+        held = self.queries.byte_count + self.targets.byte_count
+        host_bytes = self._resources.data_bytes(with_gpu=with_gpu)
+        budgets = [Budget(host_bytes, held, "besides the program itself", "--max-memory")]
+        if on_gpu and (limit := self._resources.max_gpu_memory):
+            budgets.append(Budget(limit, 0, "on the GPU", "--max-gpu-memory"))
+        for budget in budgets:
+            budget.refuse_if_short_of(need)
+        return min(budget.free for budget in budgets)
 
     def _tasks(self, workers: Workers) -> Iterator[_Task]:
         cpu = f"cpu ({INSTRUCTION_SET.name}, {counted(self._threads, 'thread')})"
-        fair_share = min(self.cells // self._threads, _MOST_CELLS_FOR_ONE_THREAD)
         for first in range(0, self.pair_count, _PAIRS_PLANNED_AT_ONCE):
             numbers = np.arange(first, min(first + _PAIRS_PLANNED_AT_ONCE, self.pair_count))
             queries, targets = (
@@ -138,17 +170,31 @@ class Job:
             large = for_gpu | (work > _BATCH_CELLS)
             weights = np.where(large, _BATCH_CELLS + 1, work).astype(np.int64)
             for start, stop in spans(offsets_of(weights), _BATCH_CELLS, _MOST_BATCH_PAIRS):
-                sweeper: Sweeper | None = None
-                if self._gpu and for_gpu[start]:
-                    from biowarp.homology.pairwise.cuda import CudaSweeper
+                gpu = self._gpu if for_gpu[start] else None
+                self._used[gpu.describe() if gpu else cpu] = None
+                task = _Task(queries[start:stop], targets[start:stop])
+                if large[start]:
+                    need = self._need(rows[start], columns[start])
+                    task = self._as_large(task, need, work[start], gpu, workers)
+                yield task
 
-                    sweeper = CudaSweeper(self._scheme, self._gpu)
-                    self._used[self._gpu.describe()] = None
-                else:
-                    self._used[cpu] = None
-                    if large[start] and work[start] > fair_share:
-                        sweeper = CpuSweeper(self._scheme, workers)
-                yield _Task(queries[start:stop], targets[start:stop], large[start], sweeper)
+    def _as_large(
+        self, task: _Task, need: Need, work: float, gpu: "Gpu | None", workers: Workers
+    ) -> _Task:
+        """A pair that needs more than one thread's share of the time or the memory runs alone."""
+        memory = self._memory_for(need, with_gpu=bool(self._gpu), on_gpu=bool(gpu))
+        fair_work = min(self.cells // self._threads, _MOST_CELLS_FOR_ONE_THREAD)
+        fair_memory = memory // (2 * self._threads)  # half is for results that wait their turn
+        sweeper: Sweeper | None = None
+        if gpu:
+            from biowarp.homology.pairwise.cuda import CudaSweeper
+
+            sweeper = CudaSweeper(self._scheme, gpu)
+        elif work > fair_work or need.least > fair_memory:
+            sweeper = CpuSweeper(self._scheme, workers)
+        else:
+            memory = fair_memory
+        return task._replace(large=True, grid_bytes=need.grid_bytes(memory), shared_by=sweeper)
 
     def _run(self, task: _Task, advance: Advance) -> tuple[_Task, Int64s, Spelling]:
         scheme, tracing = self._scheme, bool(self.settings.alignments)
@@ -156,7 +202,13 @@ class Job:
             query, target = self.queries.codes(task.queries[0]), self.targets.codes(task.targets[0])
             sweeper = task.shared_by or CpuSweeper(scheme, None)
             return task, *align_large_pair(
-                scheme, query, target, sweeper, tracing=tracing, advance=advance
+                scheme,
+                query,
+                target,
+                sweeper,
+                tracing=tracing,
+                grid_bytes=task.grid_bytes,
+                advance=advance,
             )
         pairs = Pairs(
             self.queries.residues,
@@ -169,8 +221,7 @@ class Job:
         return task, scores, spelling
 
 
-def _checked_request(device: str) -> str:
-    request = devices.checked_device(device)
+def _checked_request(request: str) -> str:
     if request.startswith("opencl") or len(devices.named_in(request)) > 1:
         raise OptionError(
             f"align runs on the CPU or on one NVIDIA GPU, not on {request}: choose auto, cpu, cuda "

@@ -5,13 +5,11 @@ mesh that it enters, with a finer grid, until the meshes are tiles. So it sees t
 a full matrix would hold, whichever device computed them, and little of the work is done twice.
 """
 
-import functools
 import logging
 
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int64s
-from biowarp.compute.limits import granted_memory
 from biowarp.homology.pairwise import pair_kernels
 from biowarp.homology.pairwise.cpu import spelling_for, trail_for
 from biowarp.homology.pairwise.grid import (
@@ -30,7 +28,6 @@ from biowarp.homology.pairwise.tile_kernels import COLUMN, FINISHED, ROW, STATE,
 log = logging.getLogger(__name__)
 
 _MESHES_PER_SIDE = 32
-_MOST_CHECKPOINT_BYTES = 1 << 29
 
 
 def align_large_pair(
@@ -40,16 +37,19 @@ def align_large_pair(
     sweeper: Sweeper,
     *,
     tracing: bool,
+    grid_bytes: int,
     advance: Advance = unreported,
 ) -> tuple[Int64s, Spelling]:
-    """The result has the form that `align_small_pairs` gives."""
+    """The result has the form that `align_small_pairs` gives. Only `tracing` needs grids."""
     rows, columns = len(query), len(target)
     top, left = (
         np.empty((size, 2), border_type(scheme, rows, columns)) for size in (columns, rows)
     )
     pair_kernels.write_first_borders(scheme, top, left)
     whole = Region(0, 0, query, target, top, left)
-    step = _step_for(whole, sweeper) if tracing else (rows + columns) * sweeper.step_unit
+    step = (
+        _step_for(whole, sweeper, grid_bytes) if tracing else (rows + columns) * sweeper.step_unit
+    )
     log.debug("sweeping %d by %d residues", rows, columns)
     grid = sweeper.sweep(whole, step, advance)
     trail = trail_for(rows + columns)
@@ -58,26 +58,21 @@ def align_large_pair(
     score = pair_kernels.place_cursor(scheme, (loss, column, row), bottom, right, trail.cursor)
     spelling = spelling_for(1, rows + columns) if tracing else spelling_for(0, 0)
     if tracing:
-        _Walker(scheme, sweeper, trail).walk_out_of(whole, grid)
+        _Walker(scheme, sweeper, trail, grid_bytes).walk_out_of(whole, grid)
         pair_kernels.spell(scheme, query, target, trail, spelling, 0, 0)
     return np.array([score]), spelling
 
 
-@functools.cache
-def _checkpoint_bytes() -> int:
-    """For one grid, besides its outer borders."""
-    return min(_MOST_CHECKPOINT_BYTES, granted_memory() // 4)
-
-
-def _step_for(region: Region, sweeper: Sweeper) -> int:
+def _step_for(region: Region, sweeper: Sweeper, grid_bytes: int) -> int:
     shorter, longer = sorted((len(region.query), len(region.target)))
-    affordable = 2 * shorter * longer * region.top[0].nbytes // _checkpoint_bytes()
+    affordable = 2 * shorter * longer * region.top[0].nbytes // grid_bytes
     step = min(max(shorter // _MESHES_PER_SIDE, affordable), longer // 2)
     return max(-(-step // sweeper.step_unit), 1) * sweeper.step_unit
 
 
 class _Walker:
-    def __init__(self, scheme: Scheme, sweeper: Sweeper, trail: Trail) -> None:
+    def __init__(self, scheme: Scheme, sweeper: Sweeper, trail: Trail, grid_bytes: int) -> None:
+        self._grid_bytes = grid_bytes
         self._scheme, self._sweeper, self._trail = scheme, sweeper, trail
         self._scratch = scratch_for(scheme, tracing=True)
 
@@ -100,7 +95,8 @@ class _Walker:
             if max(end_row - row, end_column - column) <= 2 * self._sweeper.step_unit:
                 self._walk_out_of_tiles(mesh)
             else:
-                self.walk_out_of(mesh, self._sweeper.sweep(mesh, _step_for(mesh, self._sweeper)))
+                finer_step = _step_for(mesh, self._sweeper, self._grid_bytes)
+                self.walk_out_of(mesh, self._sweeper.sweep(mesh, finer_step))
 
     def _walk_out_of_tiles(self, region: Region) -> None:
         scheme, rows, columns = self._scheme, len(region.query), len(region.target)

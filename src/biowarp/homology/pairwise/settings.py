@@ -21,7 +21,7 @@ SequenceType = Literal["auto", "protein", "dna"]
 
 
 class AlignOptions(TypedDict, total=False):
-    """The keywords that `biowarp.align` describes, but for the device and the threads."""
+    """The keywords that `biowarp.align` describes, but for those that choose resources."""
 
     mode: Mode
     paired: bool

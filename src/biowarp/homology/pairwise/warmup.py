@@ -16,7 +16,9 @@ def warm_up(device: str) -> None:
         align("MKV", "MKV", gap_extend=gap_extend, device="cpu")
         scheme = scheme_for(load_scoring(gap_extend=gap_extend), GLOBAL)
         query, target = alphabet.encode("MKV"), alphabet.encode("MKV" * 100)
-        align_large_pair(scheme, query, target, CpuSweeper(scheme, None), tracing=True)
+        align_large_pair(
+            scheme, query, target, CpuSweeper(scheme, None), tracing=True, grid_bytes=1 << 20
+        )
     if device != "cpu":
         from biowarp.homology.pairwise.cuda import builds
 
