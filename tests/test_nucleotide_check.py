@@ -54,5 +54,5 @@ def test_each_record_of_a_mixture_gets_its_own_flag():
 @pytest.mark.parametrize("at_once", [1, 7, 33, 1000])
 def test_proteins_are_found_wherever_the_counting_is_cut(at_once, monkeypatch):
     monkeypatch.setattr(type_evidence, "_COUNTED_AT_ONCE", at_once)
-    sequences = read_sequences([DNA, "E", DNA + "EFI", "L" + DNA + "EFI", DNA, "MKVLAW"])
+    sequences = read_sequences([DNA, "E", DNA + "EFI", DNA[1:] + "EFI", DNA, "MKVLAW"])
     assert type_evidence.protein_records(sequences).tolist() == [1, 3, 5]

@@ -17,6 +17,7 @@ GLIMPSE = 100_000
 
 _LEAST_SHARE_OF_BASES = 0.7  # in a degenerate primer
 _LEAST_SHARE_OF_PROTEIN_LETTERS = 0.1  # a typical protein has 35%
+_SUSPECT_SHARE_OF_PROTEIN_LETTERS = 1 / 12  # a warning takes less than a refusal
 _COUNTED_AT_ONCE = 1 << 18
 
 
@@ -70,7 +71,7 @@ def protein_records(sequences: SequenceSet) -> Int64s:
             counts[first : last + 1] += np.add.reduceat(
                 _IS_PROTEIN_ONLY[codes], starts, dtype=np.int64
             )
-    return np.flatnonzero(counts > _LEAST_SHARE_OF_PROTEIN_LETTERS * sequences.lengths)
+    return np.flatnonzero(counts > _SUSPECT_SHARE_OF_PROTEIN_LETTERS * sequences.lengths)
 
 
 def warn_of_dna(census: Census, label: str) -> bool:
