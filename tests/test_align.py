@@ -30,10 +30,8 @@ every_mode = pytest.mark.parametrize("mode", MODES)
 
 
 @pytest.fixture
-def device(device):
-    if device == "opencl":
-        pytest.skip("align has no OpenCL back end")
-    return device
+def device(cpu_or_cuda):
+    return cpu_or_cuda
 
 
 @numba.njit

@@ -24,10 +24,8 @@ QUERIES = EXAMPLES / "queries.fasta"
 
 
 @pytest.fixture
-def device(device):
-    if device == "opencl":
-        pytest.skip("align has no OpenCL back end")
-    return device
+def device(cpu_or_cuda):
+    return cpu_or_cuda
 
 
 @pytest.fixture
