@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 import tracemalloc
 from typing import get_args
 
@@ -16,7 +17,8 @@ import reference
 from conftest import EXAMPLES
 
 import biowarp
-from biowarp.compute import nvrtc
+from biowarp.compute import devices, nvrtc
+from biowarp.compute.threads import Workers
 from biowarp.homology.pairwise import api, grid, job, large_pairs, pair_kernels
 from biowarp.homology.pairwise.settings import Mode
 from biowarp.homology.pairwise.warmup import warm_up
@@ -28,10 +30,8 @@ every_mode = pytest.mark.parametrize("mode", MODES)
 
 
 @pytest.fixture
-def device(device):
-    if device == "opencl":
-        pytest.skip("align has no OpenCL back end")
-    return device
+def device(cpu_or_cuda):
+    return cpu_or_cuda
 
 
 @numba.njit
@@ -259,6 +259,67 @@ def test_a_long_pair_needs_little_memory_and_no_particular_threads():
     assert shared.score >= 2 * 27_000 - (5 + 2 * 3000) - (5 + 2 * 4)
 
 
+@pytest.mark.filterwarnings("ignore:the program itself takes")
+@pytest.mark.parametrize(
+    ("rows", "columns", "copies"), [(60_000, 60_000, 1), (50_000, 50_000, 3), (5000, 200_000, 1)]
+)
+def test_long_pairs_keep_to_max_memory(rows, columns, copies):
+    target = reference.protein(np.random.default_rng(9), columns, "ACGT")
+    sequences = [target[-rows:-2000] + target[:2000]] * copies, target
+    options = {"mode": "global", "device": "cpu", "threads": 3}
+
+    def pairs_and_peak(**limit):
+        pairs = biowarp.iter_align(*sequences, **options, **limit)
+        tracemalloc.start()
+        try:
+            return list(pairs), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    with pytest.raises(biowarp.MemoryLimitError, match="--max-memory") as refusal:
+        pairs_and_peak(max_memory="1M")
+    needed = int(re.search(r"needs (\d+) MiB", str(refusal.value))[1]) << 20
+    free_pairs, free_peak = pairs_and_peak()
+    pairs, peak = pairs_and_peak(max_memory=4 * needed)  # of so little, data gets a quarter
+    assert pairs == free_pairs
+    assert peak < needed < free_peak
+
+
+def test_a_gpu_keeps_to_max_gpu_memory(gpu):
+    query = reference.protein(np.random.default_rng(10), 60_000, "ACGT")
+    sequences = query, query[:9000] + query[12_000:]
+    on_cpu = biowarp.align(*sequences, device="cpu")
+    assert biowarp.align(*sequences, device=gpu, max_gpu_memory="12M") == on_cpu
+
+
+def test_a_pair_too_large_for_the_gpu_is_refused_or_left_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(devices, "gpus", lambda: (devices.Device("cuda:0", "a card"),))
+    monkeypatch.setattr(devices, "start_gpu_early", lambda request, required: None)
+    monkeypatch.setattr("biowarp.homology.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
+    sequences, options = [GENE * 400] * 2, {"max_gpu_memory": "1M", "threads": 1}
+    message = "needs 4 MiB on the GPU, but may use only 1 MiB; allow more with --max-gpu-memory"
+    with pytest.raises(biowarp.MemoryLimitError, match=message):
+        biowarp.iter_align(*sequences, device="cuda", **options)
+    with pytest.warns(biowarp.BiowarpWarning, match=f"using the CPU, since .* {message}"):
+        assert biowarp.align(*sequences, **options)[0].score == 2 * 400 * len(GENE)
+
+
+def test_an_interrupt_leaves_no_thread_waiting_for_a_cancelled_block(monkeypatch):
+    threads = []
+
+    def start_the_second_block_alone(workers, task, blocks):
+        _, second = next(blocks), next(blocks)
+        threads.append(threading.Thread(target=task, args=(second,), daemon=True))
+        threads[0].start()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Workers, "map", start_the_second_block_alone)
+    with pytest.raises(KeyboardInterrupt):
+        biowarp.align(GENE * 400, GENE * 400, device="cpu", threads=2)
+    threads[0].join(30)
+    assert not threads[0].is_alive()
+
+
 @every_mode
 def test_scores_equal_parasails(mode):
     parasail = pytest.importorskip("parasail")
@@ -326,6 +387,7 @@ def test_pairs_keep_their_order_through_batches_of_every_kind(monkeypatch):
 def test_an_empty_local_alignment():
     [pair] = biowarp.align("WWW", "PP")
     alignment = pair.alignment
+    assert type(alignment) is biowarp.Alignment
     assert found(pair) == (0, 0, 0, 0, 0, "", "")
     assert (alignment.percent_identity, alignment.cigar, alignment.btop) == (0, "", "")
 
@@ -340,7 +402,7 @@ def test_sequence_types():
     assert score(GENE, GENE) == score(GENE.replace("T", "U"), GENE) == 2 * len(GENE)
     assert score("ACGT", GENE) == score("ACGT", "ACGT") == 8
     assert score("TGCAYGCC", GENE) == 13  # a primer with an IUPAC code
-    assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "WACGT") == 24
+    assert score("ACGT", "ACGT", sequence_type="protein") == score("ACGT", "EACGT") == 24
     assert score("ACGT", "ACGT", reward=1, penalty=-2, matrix_scale=3) == 12
     assert (score("A", "A"), score("A", "A", matrix="BLOSUM62")) == (2, 4)
     assert score("ACYT", "ACCT", matrix="EDNAFULL") == 16
@@ -349,8 +411,31 @@ def test_sequence_types():
     for sides in ((GENE, PROTEIN), (PROTEIN, GENE)):
         with pytest.raises(biowarp.InputError, match=r"look like DNA or RNA, but .* --type"):
             biowarp.align(*sides)
-    with pytest.warns(biowarp.BiowarpWarning, match="'target_2' among the targets looks like DNA"):
+    with pytest.warns(biowarp.BiowarpWarning, match="the targets: 'target_2' looks like DNA"):
         biowarp.align(PROTEIN, [PROTEIN * 2, GENE])
+
+
+def test_degenerate_primers_are_dna_as_in_search():
+    primers = "GTGYCAGCMGCCGCGGTAA", "GTGCCAGCAGCCGCGGTAA"
+    [pair] = biowarp.align(*primers)
+    assert [pair] == biowarp.align(*primers, sequence_type="dna")
+    assert [[pair.score]] == biowarp.score_matrix(*primers).tolist()
+
+
+def test_a_protein_among_dna_is_a_warning():
+    for sides in ((GENE, [GENE * 3, PROTEIN]), ([GENE * 3, PROTEIN], GENE)):
+        with pytest.warns(biowarp.BiowarpWarning, match="_2' looks like protein"):
+            biowarp.align(*sides)
+
+
+def test_plain_protein_is_never_read_as_dna():
+    with pytest.raises(biowarp.InputError, match="targets look like protein, but --type dna"):
+        biowarp.align(GENE, PROTEIN, sequence_type="dna")
+
+
+def test_a_peptide_of_iupac_letters_is_not_aligned_with_a_genome():
+    with pytest.raises(biowarp.InputError, match="but the queries like protein"):
+        biowarp.align("MKVHDRSWYKMRDHSW", GENE * 10)
 
 
 @pytest.mark.parametrize(
@@ -365,6 +450,8 @@ def test_sequence_types():
         ({"matrix_scale": 0.5}, "whole number"),
         ({"matrix_scale": 1000}, "beyond 10,000"),
         ({"gap_extend": 0.5}, "whole number"),
+        ({"max_memory": "lots"}, "max memory must be a size"),
+        ({"max_gpu_memory": 5}, "max GPU memory must be a size"),
         ({"threads": 0}, "threads must be"),
     ],
 )

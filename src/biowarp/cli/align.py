@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from biowarp.cli import options
+from biowarp.cli.blast_habits import ALIGN, CommandForBlastUsers
 from biowarp.cli.messages import counted, log, progress, show_messages
 
 if TYPE_CHECKING:
@@ -29,29 +30,7 @@ Examples:
 """
 
 
-# Unchecked, `-outfile=x` would name a file `utfile=x`.
-_IN_PLACE_OF = {
-    "-asequence": "the first argument, QUERIES",
-    "-bsequence": "the second argument, TARGETS",
-    "-outfile": "-o",
-    "-outfmt": "--outfmt",
-    "-aformat": "--outfmt",
-    "-datafile": "--matrix",
-    "-gapopen": "--gap-open, which is EMBOSS's open cost minus its extension",
-    "-gapextend": "--gap-extend",
-    "-endweight": "--mode global",
-}
-
-
-class _CommandForEmbossUsers(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        for argument in args[: args.index("--")] if "--" in args else args:
-            if instead := _IN_PLACE_OF.get(option := argument.partition("=")[0]):
-                raise click.UsageError(f"in place of {option}, use {instead}", ctx)
-        return super().parse_args(ctx, args)
-
-
-@click.command(cls=_CommandForEmbossUsers, epilog=_EPILOG)
+@click.command(cls=CommandForBlastUsers, habits=ALIGN, epilog=_EPILOG)
 @click.argument("queries")
 @click.argument("targets")
 @options.output
@@ -79,35 +58,12 @@ class _CommandForEmbossUsers(click.Command):
     default="auto",
     help="What the sequences are. dna includes RNA.",
 )
-@click.option(
-    "--matrix",
-    metavar="NAME|FILE",
-    show_default="BLOSUM62 for proteins",
-    help="A BLOSUM or PAM matrix, EDNAFULL, or a file in NCBI format.",
-)
-@click.option("--reward", type=int, metavar="N", show_default="2", help="A match of two bases.")
-@click.option(
-    "--penalty", type=int, metavar="N", show_default="-3", help="A mismatch of two bases."
-)
+@options.scoring
 @click.option(
     "--matrix-scale",
     default=1,
     metavar="N",
     help="Multiplies the matrix, so that gap costs can be fractions of its unit.",
-)
-@click.option(
-    "--gap-open",
-    type=int,
-    metavar="N",
-    show_default="by matrix; 11 for BLOSUM62, 5 for DNA",
-    help="A gap of k residues costs open + k x extend.",
-)
-@click.option(
-    "--gap-extend",
-    type=int,
-    metavar="N",
-    show_default="by matrix; 1 for BLOSUM62, 2 for DNA",
-    help="The cost of each residue in a gap.",
 )
 @click.option(
     "--device",
@@ -116,6 +72,8 @@ class _CommandForEmbossUsers(click.Command):
     help="Where to compute. A GPU takes long pairs only; with auto, if they repay starting it.",
 )
 @options.threads
+@options.max_memory
+@options.max_gpu_memory
 @options.quiet
 @options.verbose
 def align(
@@ -126,6 +84,8 @@ def align(
     score_only: bool,
     device: str,
     threads: int | None,
+    max_memory: str | None,
+    max_gpu_memory: str | None,
     quiet: bool,
     verbose: bool,
     **align_options: Any,
@@ -137,8 +97,7 @@ def align(
     """
     started = time.perf_counter()
     show_messages(quiet=quiet, verbose=verbose)
-    from pathlib import Path
-
+    from biowarp.cli.inputs import as_sources
     from biowarp.files.input import is_standard_stream
     from biowarp.files.output import open_output
     from biowarp.homology.pairwise import formats
@@ -146,14 +105,15 @@ def align(
     chosen = formats.Format.parse(outfmt, score_only=score_only)
     inputs = [name for name in (queries, targets, align_options["matrix"]) if name]
     with open_output(output, inputs=inputs) as sink:
+        from biowarp.compute.resources import Resources
         from biowarp.homology.pairwise.job import Job
         from biowarp.homology.pairwise.readable import ReadableText
         from biowarp.homology.pairwise.settings import Settings
 
         settings = Settings(alignments=chosen.needs_alignments, **align_options)
-        # As a Path, a mistyped file name cannot pass for a sequence.
-        sources = [name if is_standard_stream(name) else Path(name) for name in (queries, targets)]
-        job = Job(sources[0], sources[1], settings, device, threads)
+        sources = as_sources([queries, targets])
+        resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
+        job = Job(sources[0], sources[1], settings, resources)
         readable = ReadableText(job.scoring, settings.mode)
         if chosen.kind == formats.READABLE:
             sink.write(_encoded(readable.opening()))
