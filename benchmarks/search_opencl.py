@@ -7,6 +7,7 @@ from pathlib import Path
 import llvmlite.binding
 import numba
 import numpy as np
+from biowarp.homology.shards import in_batches
 from harness import parser_for, print_table, processor, read_fasta, warm_seconds_of
 
 import biowarp
@@ -14,7 +15,6 @@ from biowarp.compute.arrays import offsets_of
 from biowarp.compute.threads import Workers
 from biowarp.homology.opencl.backend import OpenClBackend
 from biowarp.homology.scanning import Cutoffs, RankedTargets
-from biowarp.homology.shards import in_batches
 from biowarp.homology.statistics import statistics_for
 from biowarp.sequences import alphabet
 from biowarp.sequences.scoring import load_nucleotide_scoring, load_scoring

@@ -302,6 +302,14 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
     for options in ([], ["--evalue", "1e-9", "--outfmt", "0"], ["--matrix", "PAM120"]):
         assert "compiling" not in search(*options, env=environment).stderr
     biowarp_cli("search", LONGEST, LONGEST, "--device", "cpu", env=environment)
+    random = np.random.default_rng(2)
+    gene = reference.dna(random, 900)
+    genes = fasta(tmp_path / "genes", gene=gene)
+    genome = fasta(tmp_path / "genome", chromosome=reference.dna(random, 60_000) + gene * 3)
+    biowarp_cli("makedb", genome, "-o", tmp_path / "db", env=environment)
+    for pair in ((genes, tmp_path / "db"), (genome, genes), (QUERIES, genome), (genes, PROTEINS)):
+        biowarp_cli("search", *pair, "--device", "cpu", env=environment)
+    biowarp_cli("align", QUERIES, QUERIES, env=environment)
     assert set((tmp_path / "cache").iterdir()) == entries
 
 

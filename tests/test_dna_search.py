@@ -221,8 +221,8 @@ def test_each_place_is_the_best_that_avoids_those_before():
     random, scoring = np.random.default_rng(5), load_nucleotide_scoring()
     units = [reference.dna(random, 22) for _ in range(2)]
     query, target = (
-        "".join(reference.mutated(random, units[n % 2], 0.1) + "TTT"[: n % 4] for n in order)
-        for order in ([0, 1, 1, 0], [1, 0, 0, 1, 0])
+        "".join(reference.mutated(random, units[n % 2], 0.1) + spacer for n in order)
+        for order, spacer in (([0, 1, 1, 0], "T" * 25), ([1, 0, 0, 1, 0], "GC" * 20))
     )
     hits = biowarp.search(query, target, mask="none", mode="blastn", evalue=0.01)
     places = [(hit.score, hit.alignment) for hit in hits if hit.alignment.target_frame == 1]
@@ -296,6 +296,11 @@ def test_a_protein_among_dna_is_a_warning_and_a_wrong_mode_an_error():
     for mode, queries, targets in (("blastx", PEPTIDE, PEPTIDE), ("tblastn", PEPTIDE, PEPTIDE)):
         with pytest.raises(biowarp.InputError, match=f"looks like protein, but {mode}"):
             biowarp.search(queries, targets, mode=mode)
+
+
+def test_a_doubtful_primer_is_a_warning():
+    with pytest.warns(biowarp.BiowarpWarning, match="if this is DNA, give --mode blastn"):
+        biowarp.search("GTGYCAGCMGCIGCGGTAA", DNA, mask="none")
 
 
 def test_the_genetic_code_is_applied():

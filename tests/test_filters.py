@@ -49,6 +49,14 @@ def test_filters_come_before_max_hits(mode, most, filters, monkeypatch):
         assert query.truncated == (len(kept) < len(targets))
 
 
+@pytest.mark.parametrize(
+    ("option", "message"), [({"min_identity": 0.9}, "means 0.9%"), ({"dbsize": 9}, "too low")]
+)
+def test_a_likely_slip_is_a_warning(option, message):
+    with pytest.warns(biowarp.BiowarpWarning, match=message):
+        biowarp.search(QUERIES, QUERIES, **option)
+
+
 def test_a_filter_traces_only_as_far_as_it_must(monkeypatch):
     monkeypatch.setattr("biowarp.homology.pipeline._TRACEBACK_TASK_HITS", 5)
     traced, find_places = [], finishing.find_places

@@ -121,6 +121,18 @@ def test_a_killed_rank_ends_the_job_and_leaves_no_output(tmp_path):
     assert list(folder.iterdir()) == []
 
 
+def test_a_warning_from_any_rank_shows_once(tmp_path):
+    queries = fasta(tmp_path / "queries", first=PEPTIDE * 3, poly="W" * 50)
+    arguments = queries, fasta(tmp_path / "target", one=PEPTIDE), "--gap-open", "30"
+    said = run(arguments, arguments).stderr
+    assert (said.count("'poly' is all low complexity"), said.count("estimated by")) == (1, 1)
+
+
+def test_ranks_without_the_option_are_warned():
+    done = biowarp_cli("search", QUERIES, QUERIES, env=ENVIRONMENT | {"PMI_SIZE": "2"})
+    assert "without --mpi" in done.stderr
+
+
 def test_ranks_that_cannot_see_each_other_are_refused():
     alone = ENVIRONMENT | {"OMPI_COMM_WORLD_SIZE": "2"}
     done = biowarp_cli("search", QUERIES, PROTEINS, "--mpi", env=alone, code=1)

@@ -1,6 +1,7 @@
 """Databases that are mapped, streamed or shared among devices give the hits of those in memory."""
 
 import logging
+import threading
 import weakref
 
 import numpy as np
@@ -85,20 +86,36 @@ def test_a_score_matrix_streams_and_is_shared(device, count, capacity, targets, 
     np.testing.assert_array_equal(biowarp.score_matrix(QUERIES, targets, device=device), expected)
 
 
-def test_no_more_than_the_capacity_is_ever_loaded(devices_of, monkeypatch):
-    alive, most, load = weakref.WeakKeyDictionary(), [], CpuBackend.load
+@pytest.mark.parametrize("mode", KINDS)
+def test_no_more_than_the_capacity_is_ever_loaded(mode, devices_of, monkeypatch):
+    alive, most, lock = weakref.WeakKeyDictionary(), [], threading.Lock()
 
-    def counting_load(self, targets, workers):
-        alive[scanner := load(self, targets, workers)] = len(targets.sequences.residues)
-        most.append(sum(alive.values()))
-        return scanner
+    def counting(load, size_of):
+        def counted(self, targets, workers):
+            scanner = load(self, targets, workers)
+            with lock:
+                alive[scanner] = size_of(targets)
+                most.append(sum(alive.values()))
+            return scanner
 
-    monkeypatch.setattr(CpuBackend, "load", counting_load)
+        return counted
+
+    monkeypatch.setattr(CpuBackend, "load", counting(CpuBackend.load, lambda t: t.lengths.sum()))
+    monkeypatch.setattr(CpuBackend, "load_tape", counting(CpuBackend.load_tape, len))
     monkeypatch.setattr("biowarp.homology.pipeline._WHOLE_BLOCK", BatchLimits(1, 1))
-    devices_of(1, 20_000)
-    biowarp.search(QUERIES, PROTEINS, device="cpu")
-    assert len(most) > 3 * 5
-    assert max(most) <= 20_000
+    monkeypatch.setattr(LONG, 1000)
+    devices_of(1, 100_000)
+    queries, targets = work(mode)
+    copies = 200_000 // sum(map(len, targets))
+    biowarp.search(queries[:2], targets * copies, device="cpu", statistics="fitted", max_hits=1)
+    assert len(most) > 8
+    assert max(most) <= 100_000
+
+
+def test_a_resident_database_may_be_in_several_parts(monkeypatch):
+    expected = biowarp.search(QUERIES, PROTEINS, max_hits=5)
+    monkeypatch.setattr("biowarp.homology.lanes._LARGEST_PART", 9000)
+    assert biowarp.search(QUERIES, PROTEINS, max_hits=5) == expected
 
 
 def test_a_gpu_held_to_little_memory_streams(gpu, caplog):
@@ -166,6 +183,16 @@ def test_the_process_stays_within_max_memory(tmp_path):
     options = "--max-memory", "300M", "--device", "cpu", "--evalue", "1e-9", "-o", tmp_path / "hits"
     assert peak_megabytes("search", queries, path, *options) < 300 * 1.048
     assert len((tmp_path / "hits").read_text().splitlines()) == 200
+
+
+def test_many_places_stay_within_max_memory(tmp_path):
+    random = np.random.default_rng(4)
+    genome = fasta(tmp_path / "genome", chromosome=reference.dna(random, 300_000))
+    primers = fasta(
+        tmp_path / "primers", **{f"p{n}": reference.dna(random, 20) for n in range(300)}
+    )
+    options = "--max-memory", "300M", "--evalue", "1000", "--max-hsps", "1", "-o", tmp_path / "hits"
+    assert peak_megabytes("search", primers, genome, "--device", "cpu", *options) < 300 * 1.048
 
 
 @pytest.mark.parametrize(

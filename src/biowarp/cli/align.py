@@ -10,7 +10,8 @@ import click
 
 from biowarp.cli import options
 from biowarp.cli.blast_habits import ALIGN, CommandForBlastUsers
-from biowarp.cli.messages import counted, log, progress, show_messages
+from biowarp.cli.messages import log, progress, show_messages
+from biowarp.wording import counted
 
 if TYPE_CHECKING:
     from biowarp.homology.pairwise.batch import Batch

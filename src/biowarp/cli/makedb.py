@@ -6,7 +6,8 @@ import click
 
 from biowarp.cli import options
 from biowarp.cli.blast_habits import MAKEDB, CommandForBlastUsers
-from biowarp.cli.messages import counted, log, progress, show_messages
+from biowarp.cli.messages import log, progress, show_messages
+from biowarp.wording import counted
 
 
 @click.command(

@@ -9,9 +9,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from biowarp.errors import BiowarpWarning
-from biowarp.wording import counted
-
-__all__ = ["counted", "log", "progress", "say", "show_messages"]
 
 log = logging.getLogger("biowarp")
 
@@ -32,18 +29,24 @@ class _Handler(logging.Handler):
         say(clock + record.getMessage())
 
 
-def show_messages(*, quiet: bool, verbose: bool) -> None:
+def show_messages(
+    *, quiet: bool, verbose: bool, divert_warning: Callable[[str], None] | None = None
+) -> None:
     """`quiet` leaves only warnings and errors, which say that a result may not be the one meant."""
     log.addHandler(_Handler())
     log.setLevel(logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO)
     log.propagate = False
     show_other = warnings.showwarning
+    shown: set[str] = set()  # every rank of an MPI job may have the same to say
 
     def show(message: Warning | str, category: type[Warning], *details: Any, **named: Any) -> None:
-        if issubclass(category, BiowarpWarning):
-            say(f"warning: {message}")
-        else:
+        if not issubclass(category, BiowarpWarning):
             show_other(message, category, *details, **named)
+        elif divert_warning:
+            divert_warning(str(message))
+        elif str(message) not in shown:
+            shown.add(str(message))
+            say(f"warning: {message}")
 
     warnings.showwarning = show
     warnings.simplefilter("always", BiowarpWarning)

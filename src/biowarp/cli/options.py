@@ -1,6 +1,8 @@
 """Options that mean the same in every command."""
 
+import re
 from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -42,6 +44,16 @@ mpi = click.option("--mpi", is_flag=True, help="Share the work among the ranks o
 quiet = click.option("-q", "--quiet", is_flag=True, help="Say nothing but warnings and errors.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Say what each stage does, and when.")
 
+
+class _GapCost(click.types.IntParamType):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if re.fullmatch(r"\d*\.\d+", str(value)):
+            self.fail(
+                f"{value} is no whole number; scale the matrix, as align's --matrix-scale does"
+            )
+        return super().convert(value, param, ctx)
+
+
 _SCORING = (
     click.option(
         "--matrix",
@@ -53,14 +65,14 @@ _SCORING = (
     click.option("--penalty", type=int, metavar="-N", show_default="-3", help="For unequal bases."),
     click.option(
         "--gap-open",
-        type=int,
+        type=_GapCost(),
         metavar="N",
         show_default="11 for BLOSUM62, 5 for DNA",
         help="A gap of k residues costs open + k x extend.",
     ),
     click.option(
         "--gap-extend",
-        type=int,
+        type=_GapCost(),
         metavar="N",
         show_default="1 for BLOSUM62, 2 for DNA",
         help="The cost of each residue in a gap.",

@@ -2,15 +2,13 @@
 
 import contextlib
 import time
-import warnings
 from typing import Any
 
 import click
 
 from biowarp.cli import options, process
 from biowarp.cli.blast_habits import CommandForBlastUsers
-from biowarp.cli.messages import show_messages
-from biowarp.errors import BiowarpWarning
+from biowarp.cli.messages import log, show_messages
 
 _EPILOG = """\b
 Columns of formats 6, 7 and jsonl; std stands for the first twelve, which are the default:
@@ -74,7 +72,7 @@ def _choice(*names: str) -> click.Choice[str]:
 )
 @click.option(
     "--dbsize",
-    type=int,
+    type=float,
     metavar="N",
     show_default="that of TARGETS",
     help="The residues of the whole database, if TARGETS is a part of it.",
@@ -106,14 +104,15 @@ def search(
     are FASTA or FASTQ files, compressed or not, or files from makedb; - is stdin.
     """
     started, world = time.perf_counter(), None
-    show_messages(quiet=quiet, verbose=verbose)
-    if mpi:
-        from biowarp.compute.mpi import World
+    from biowarp.compute.mpi import World, is_one_of_several_ranks
 
+    if mpi:
         world = World()
         process.before_exit.append(world.leave)
-        if world.rank:
-            warnings.simplefilter("ignore", BiowarpWarning)  # rank 0 gives the same
+    to_rank_0 = world.warnings.append if world and world.rank else None
+    show_messages(quiet=quiet, verbose=verbose, divert_warning=to_rank_0)
+    if not mpi and is_one_of_several_ranks():
+        log.warning("warning: without --mpi, each rank does the whole search on its own")
     with world.reporting_to_rank_0() if world else contextlib.nullcontext():
         from biowarp.cli.search_run import SearchRun
         from biowarp.compute.resources import Resources

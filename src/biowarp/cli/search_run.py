@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from biowarp.cli.messages import counted, log, progress
+from biowarp.cli.inputs import as_sources
+from biowarp.cli.messages import log, progress
 from biowarp.compute.resources import Resources
 from biowarp.errors import OptionError
 from biowarp.files.input import estimate_size, is_standard_stream
@@ -16,6 +17,7 @@ from biowarp.homology.hits import QueryHits
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.formats import Format, Report
 from biowarp.homology.settings import Settings
+from biowarp.wording import counted
 
 if TYPE_CHECKING:
     from biowarp.compute.mpi import World
@@ -70,11 +72,7 @@ class SearchRun:
         start_gpu_if_needed(self.resources, sizes[0] * sizes[1])
         from biowarp.homology.api import start_search
 
-        # As a Path, a mistyped file name cannot pass for a sequence.
-        queries, targets = (
-            name if is_standard_stream(name) else Path(name)
-            for name in (self.queries, self.targets)
-        )
+        queries, targets = as_sources((self.queries, self.targets))
         search = start_search(queries, targets, self.settings, self.resources)
         if self.world is None:
             return search, search

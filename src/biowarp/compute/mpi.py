@@ -27,6 +27,11 @@ _BACKLOG_WEIGHT = 50_000
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 
 
+def is_one_of_several_ranks() -> bool:
+    """By what launchers put in the environment."""
+    return any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES)
+
+
 class World:
     def __init__(self) -> None:
         try:
@@ -44,7 +49,7 @@ class World:
         """Those of this rank that are yet to be sent to rank 0."""
         self.rank: int = self._world.rank
         self.size: int = self._world.size
-        if self.size == 1 and any(os.environ.get(name, "1") != "1" for name in _SIZE_VARIABLES):
+        if self.size == 1 and is_one_of_several_ranks():
             raise DeviceError(
                 "several ranks were started, but each is alone in its MPI world; use the mpiexec "
                 "of the MPI library that mpi4py loads"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from biowarp.errors import InputError
+from biowarp.errors import InputError, OptionError
 from biowarp.files import compression, encoding
 from biowarp.files.blocks import Blocks, peek
 
@@ -39,6 +39,11 @@ class Readable(Protocol):
 
 def is_standard_stream(path: object) -> bool:
     return isinstance(path, str | os.PathLike) and os.fspath(path) == "-"
+
+
+def refuse_two_from_stdin(queries: object, targets: object) -> None:
+    if all(isinstance(each, str) and is_standard_stream(each) for each in (queries, targets)):
+        raise OptionError("the queries and the targets cannot both come from standard input")
 
 
 def label_of(file: FilePath | Readable) -> str:

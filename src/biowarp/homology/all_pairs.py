@@ -5,19 +5,20 @@ import numpy as np
 from biowarp.compute.arrays import Int32s
 from biowarp.compute.threads import Workers
 from biowarp.errors import InputError, MemoryLimitError
-from biowarp.homology import modes
 from biowarp.homology.lanes import Lane
+from biowarp.homology.modes import choose_mode
 from biowarp.homology.placement import Placement, side_by_side
 from biowarp.homology.settings import Settings
 from biowarp.sequences.frames import PROTEIN
 from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.sequences.type_evidence import Evidence, warn_of_dna
 
 
 def score_all_pairs(
     queries: SequenceSet, label: str, placement: Placement, settings: Settings
 ) -> Int32s:
-    evidence = modes.Evidence.of(queries, label)
-    mode = modes.settle(settings, evidence, placement.evidence)
+    evidence = Evidence.of(queries, label)
+    mode = choose_mode(settings, evidence, placement.evidence)
     if mode.program in ("blastx", "tblastn"):
         raise InputError(
             f"a score matrix compares protein with protein or DNA with DNA, but this would be a "
@@ -25,7 +26,7 @@ def score_all_pairs(
         )
     is_database = queries is placement.targets.unchecked
     if settings.mode == "auto" and mode.program == "blastp" and not is_database:
-        modes.warn_of_dna(evidence.census, label)
+        warn_of_dna(evidence.census, label)
     scoring = settings.scoring_for(mode.program)
     scores = _allocate(len(queries), len(placement.targets), placement.resources.memory)
     with Workers(placement.resources.threads) as workers:

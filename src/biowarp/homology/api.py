@@ -8,7 +8,7 @@ from biowarp.compute.arrays import Int32s
 from biowarp.compute.resources import Resources, Size
 from biowarp.compute.threads import Workers
 from biowarp.errors import OptionError
-from biowarp.files.input import is_standard_stream
+from biowarp.files.input import refuse_two_from_stdin
 from biowarp.homology.all_pairs import score_all_pairs
 from biowarp.homology.hits import Hits, QueryHits
 from biowarp.homology.pipeline import Search
@@ -236,7 +236,7 @@ def score_matrix(
         placement = _place(columns, resources, 0)
         own = queries._placement.targets if isinstance(queries, Database) else placement.targets
         return score_all_pairs(own.load(0, len(own)), own.label, placement, settings)
-    _refuse_two_from_stdin(queries, targets)
+    refuse_two_from_stdin(queries, targets)
     rows = read_sequences(queries, role="query")
     placement = _place(targets, resources, len(rows.residues))
     return score_all_pairs(rows, describe(queries), placement, settings)
@@ -248,7 +248,7 @@ def start_search(
     settings: Settings,
     resources: Resources,
 ) -> Search:
-    _refuse_two_from_stdin(queries, targets)
+    refuse_two_from_stdin(queries, targets)
     stream = QueryStream(queries)
     # A mistake in the scoring should show before a large database is read.
     if settings.mode != "auto" or stream.evidence.is_protein:
@@ -274,8 +274,3 @@ def _place(
     if isinstance(targets, Database):
         return targets._placement
     return Placement(targets, resources, query_residues)
-
-
-def _refuse_two_from_stdin(*sources: object) -> None:
-    if all(isinstance(source, str) and is_standard_stream(source) for source in sources):
-        raise OptionError("the queries and the targets cannot both come from standard input")

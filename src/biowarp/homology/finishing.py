@@ -23,10 +23,9 @@ from biowarp.homology.places import find_places
 from biowarp.homology.settings import Settings
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Pieces, letters_in
+from biowarp.sequences.translation import COMPLEMENT_LETTERS
 
 Record = TypeVar("Record", Hit, Alignment)
-
-_COMPLEMENT = str.maketrans("ACGTRYKMBVDH", "TGCAYRMKVBHD")
 
 
 class _Aligned(NamedTuple):
@@ -131,8 +130,8 @@ class Finisher:
         in_target = self.mode.targets.on_records(spans, target_frames, target_lengths)
         if self.mode.program == "blastn":  # BLAST shows the query as given, and turns the target
             for at in np.flatnonzero(query_frames < 0).tolist():
-                query_rows[at] = query_rows[at][::-1].translate(_COMPLEMENT)
-                target_rows[at] = target_rows[at][::-1].translate(_COMPLEMENT)
+                query_rows[at] = query_rows[at][::-1].translate(COMPLEMENT_LETTERS)
+                target_rows[at] = target_rows[at][::-1].translate(COMPLEMENT_LETTERS)
             query_frames, target_frames = target_frames, query_frames
         columns = {
             "query_start": in_query[:, 0],

@@ -13,7 +13,6 @@ import numpy as np
 from biowarp.compute.arrays import offsets_of, spans
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpWarning
-from biowarp.homology import modes
 from biowarp.homology.candidates import Candidates, pick, target_starts
 from biowarp.homology.finishing import Finisher
 from biowarp.homology.fitting import Fitter
@@ -21,6 +20,7 @@ from biowarp.homology.hits import Hit, QueryHits, best_targets, rank_of
 from biowarp.homology.jobs import BATCHES_IN_FLIGHT, Job
 from biowarp.homology.judging import ByScheme, ByScore, Judge, SearchSpace
 from biowarp.homology.lanes import Lane
+from biowarp.homology.modes import choose_mode
 from biowarp.homology.placement import Placement, side_by_side
 from biowarp.homology.queries import Batch, Masker, QueryStream
 from biowarp.homology.scanning import SEGMENT, BatchLimits
@@ -52,7 +52,7 @@ class Search:
 
     def __init__(self, queries: QueryStream, placement: Placement, settings: Settings) -> None:
         self.placement, self.settings, self._queries = placement, settings, queries
-        self.mode = modes.settle(settings, queries.evidence, placement.evidence)
+        self.mode = choose_mode(settings, queries.evidence, placement.evidence)
         self.scoring = settings.scoring_for(self.mode.program)
         self._masker = Masker(self.mode.queries, settings.mask_for(self.mode.program), self.scoring)
         fitted = settings.statistics == "fitted"

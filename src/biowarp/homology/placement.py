@@ -2,23 +2,21 @@
 
 import logging
 import threading
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from biowarp.compute import devices
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError
-from biowarp.homology import modes
 from biowarp.homology.backends import open_backends
-from biowarp.homology.device_choice import start_gpu_if_needed, worth_a_gpu
+from biowarp.homology.device_choice import start_gpu_if_needed, try_gpu_if_worthwhile
 from biowarp.homology.division import Share, share_out
 from biowarp.homology.lanes import Lane, Room
 from biowarp.homology.scanning import Backend, spare_capacity
 from biowarp.homology.targets import open_targets
 from biowarp.sequences.frames import Reading
 from biowarp.sequences.sources import SequenceSource, size_hint
+from biowarp.sequences.type_evidence import GLIMPSE, Evidence
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +38,8 @@ class Placement:
         start_gpu_if_needed(resources, query_residues and query_residues * (size_hint(source) or 0))
         self.targets = targets = open_targets(source, resources)
         log.debug("opened %d targets, %d residues", len(targets), targets.census.residues)
-        glimpse = targets.load(0, 1).residues[: modes.GLIMPSE]
-        self.evidence = modes.Evidence(targets.label, targets.census, glimpse)
+        glimpse = targets.load(0, 1).residues[:GLIMPSE]
+        self.evidence = Evidence(targets.label, targets.census, glimpse)
         self.share = share_out(targets, range(len(targets)), resources.ranks)[resources.rank]
 
     @property
@@ -82,14 +80,8 @@ class Placement:
         if not self.backends:
             devices.mention_gpu_lacking_its_extra()
             self._use("cpu")
-        if worth_a_gpu(self._cells, self.resources.threads) and any(
-            gpu.usable for gpu in devices.gpus()
-        ):
-            try:
-                self._use("cuda")
-            except (DeviceError, MemoryLimitError) as error:
-                warnings.warn(f"using the CPU, since {error}", BiowarpWarning, stacklevel=2)
-            self._settled = True
+        threads = self.resources.threads
+        self._settled = try_gpu_if_worthwhile(self._cells, threads, lambda: self._use("cuda"))
 
     def _use(self, request: str) -> None:
         self.backends, self._reading = open_backends(request, self.resources), None

@@ -10,7 +10,6 @@ import numpy as np
 
 from biowarp.compute.arrays import Int64s
 from biowarp.errors import BiowarpWarning
-from biowarp.homology import modes
 from biowarp.homology.division import Share
 from biowarp.homology.settings import Mask
 from biowarp.sequences import alphabet, dust, seg
@@ -19,6 +18,7 @@ from biowarp.sequences.nucleotide_check import take_census
 from biowarp.sequences.scoring import Scoring
 from biowarp.sequences.sequence_set import SequenceSet, concatenate
 from biowarp.sequences.sources import SequenceSource, describe, iter_sequence_blocks
+from biowarp.sequences.type_evidence import Evidence, warn_of_dna, warn_of_protein
 
 _RUN = 256  # queries that a rank takes at its turn
 
@@ -42,7 +42,7 @@ class QueryStream:
     def __init__(self, source: SequenceSource) -> None:
         self._rest = iter_sequence_blocks(source, role="query")
         self._first = list(itertools.islice(self._rest, 1))
-        self.evidence = modes.Evidence.of(concatenate(self._first), describe(source))
+        self.evidence = Evidence.of(concatenate(self._first), describe(source))
         """Only the first block decides the type, so a stray record never costs hours of work."""
 
     def blocks(
@@ -52,9 +52,9 @@ class QueryStream:
         index, label = 0, self.evidence.label
         for block in itertools.chain(self._first, self._rest):
             if checking and reading.nucleotides:
-                checking = not modes.warn_of_protein(block, label)
+                checking = not warn_of_protein(block, label)
             elif checking:
-                checking = not modes.warn_of_dna(take_census(block), label)
+                checking = not warn_of_dna(take_census(block), label)
             # Short runs keep a rank from getting far ahead of the output, and having to wait.
             runs = 1 if share.turns == 1 else share.turns * -(-len(block) // (share.turns * _RUN))
             cuts = np.searchsorted(block.offsets, np.arange(runs + 1) * len(block.residues) // runs)

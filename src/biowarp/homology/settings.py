@@ -1,12 +1,13 @@
 """The options of a search, checked before any work starts."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Literal, TypedDict, get_args
 
-from biowarp.errors import OptionError
+from biowarp.errors import BiowarpWarning, OptionError
 from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
 from biowarp.sequences.translation import codon_table
 
@@ -78,6 +79,12 @@ class Settings:
             if not isinstance(share := getattr(self, name), Real) or not 0 <= float(share) <= 100:
                 raise OptionError(
                     f"{name.replace('_', ' ')} must be a percentage from 0 to 100, not {share!r}"
+                )
+            if 0 < float(share) < 1 and name != "subject_cover":  # a gene is little of a genome
+                warnings.warn(
+                    f"{name.replace('_', ' ')} is a percentage, so {share} means {share}%",
+                    BiowarpWarning,
+                    stacklevel=2,
                 )
         for name, kind in (("mask", Mask), ("mode", ModeName), ("statistics", StatisticsName)):
             if (value := getattr(self, name)) not in get_args(kind):

@@ -29,6 +29,7 @@ def warm_up(device: str) -> str:
         database.search(proteins[0], statistics="fitted")
         database.search(overflowing, mask="none")
         genome.search(chromosome[:100], gap_open=7, gap_extend=1)
+        genome.search(chromosome[:1000], evalue=1000)  # doubtful marks, and several places in one
         genome.search(overflowing + proteins[0], mask="none", evalue=1000)
     pairwise.warm_up(device if device.startswith("cuda") else "cpu")
     if device.startswith("cuda"):

@@ -15,7 +15,7 @@ from biowarp.sequences.sequence_set import SequenceSet
 GLIMPSE = 100_000
 """So many of the first residues show which letters a set is written in."""
 
-_LEAST_SHARE_OF_BASES = 0.7  # in a degenerate primer
+_LEAST_SHARE_OF_BASES = 0.6  # in a degenerate primer
 _LEAST_SHARE_OF_PROTEIN_LETTERS = 0.1  # a typical protein has 35%
 _SUSPECT_SHARE_OF_PROTEIN_LETTERS = 1 / 12  # a warning takes less than a refusal
 _COUNTED_AT_ONCE = 1 << 18
@@ -51,6 +51,12 @@ class Evidence(NamedTuple):
             self.only_iupac_codes
             and _IS_BASE[self.glimpse].sum() >= _LEAST_SHARE_OF_BASES * len(self.glimpse)
         )
+
+    @property
+    def could_be_a_primer(self) -> bool:
+        """However degenerate, and with inosine."""
+        foreign = self.glimpse[_IS_PROTEIN_ONLY[self.glimpse]]
+        return bool(len(self.glimpse) and (foreign == alphabet.LETTERS.index("I")).all())
 
     @property
     def is_protein(self) -> bool:

@@ -14,7 +14,7 @@ from biowarp.compute.jit import INSTRUCTION_SET
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.errors import InputError, OptionError
-from biowarp.files.input import is_standard_stream
+from biowarp.files.input import refuse_two_from_stdin
 from biowarp.homology.device_choice import try_gpu_if_worthwhile
 from biowarp.homology.pairwise.batch import Batch, Side
 from biowarp.homology.pairwise.budget import Budget, Need
@@ -63,8 +63,7 @@ class Job:
     ) -> None:
         self.settings, self._resources = settings, resources
         self._request, self._threads = _checked_request(resources.device), resources.threads
-        if all(isinstance(each, str) and is_standard_stream(each) for each in (queries, targets)):
-            raise OptionError("the queries and the targets cannot both come from standard input")
+        refuse_two_from_stdin(queries, targets)
         if self._request.startswith("cuda"):
             devices.start_gpu_early(self._request, required=True)
         self.queries = read_sequences(queries, role="query")
