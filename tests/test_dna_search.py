@@ -219,7 +219,7 @@ def test_ties_do_not_depend_on_how_a_target_was_cut(monkeypatch):
 def test_each_place_is_the_best_that_avoids_those_before():
     """By trying every box whose sides are those of the pair or of an earlier place."""
     random, scoring = np.random.default_rng(5), load_nucleotide_scoring()
-    units = [reference.dna(random, 22) for _ in range(2)]
+    units = [reference.dna(random, 36) for _ in range(2)]
     query, target = (
         "".join(reference.mutated(random, units[n % 2], 0.1) + spacer for n in order)
         for order, spacer in (([0, 1, 1, 0], "T" * 25), ([1, 0, 0, 1, 0], "GC" * 20))
