@@ -25,6 +25,8 @@ _HOST_BYTES_PER_WEIGHT = 3  # the residues, their frames, and their layout or bo
 _RESIDENT_SHARE, _STREAMING_SHARE = 0.7, 0.5  # of the host's memory
 _SHARDS_AT_ONCE = 2
 _LARGEST_SHARD = 1 << 30  # a larger one gains nothing, and the first is waited for
+# Enough to hide the loading. One pass is then traced back while the next is scanned.
+_PASS_FROM_MEMORY = BatchLimits(residues=1 << 16, queries=1 << 16)
 _LARGEST_PART = 1 << 32  # devices count targets and chunks of residues in 32 bits
 
 
@@ -68,13 +70,11 @@ class Lane:
             "the targets stream through %s in %d shards", backend.describe(), len(self._shards)
         )
 
-    @property
-    def streams(self) -> bool:
-        return self._resident is None
-
     def batch_limits(self, chance_share: float) -> list[BatchLimits]:
-        """None bind a lane that streams, which cuts a batch up for each shard."""
-        return [part.batch_limits(chance_share) for part in self._resident or []]
+        """A stream cuts a batch up for each shard, and sets no limit if a pass may read the disk."""
+        if self._resident is None:
+            return [] if self.releases_pages else [_PASS_FROM_MEMORY]
+        return [part.batch_limits(chance_share) for part in self._resident]
 
     def find(self, job: Job, workers: Workers) -> Candidates:
         found: list[Candidates] = []

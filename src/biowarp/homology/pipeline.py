@@ -28,8 +28,8 @@ from biowarp.homology.settings import Settings
 from biowarp.homology.statistics import Statistics, statistics_for
 from biowarp.sequences.scoring import Scoring
 
-_TRACEBACK_TASK_CELLS = 30_000_000, 200_000_000
-_TRACEBACK_TASK_HITS = 1000
+_TRACEBACK_TASK_CELLS = 120_000_000, 400_000_000
+_TRACEBACK_TASK_HITS = 2000
 _SHARE_OF_MEMORY_FOR_A_BATCH = 0.07
 _BYTES_PER_CANDIDATE = 256  # with its marks, its copies and its sort keys
 _FEWEST_BATCH_CANDIDATES = 20_000
@@ -114,15 +114,9 @@ class Search:
                 turn += 1
 
     def _batch_limits(self, lanes: list[Lane]) -> BatchLimits:
-        """As much as the devices take at once and the host has room for the candidates of.
-
-        Streaming sets no limit of its own, since each batch costs a pass over the database.
-        """
+        """As much as the devices take at once and the host has room for the candidates of."""
         reading, limits = self.mode.queries, [_WHOLE_BLOCK]
-        if not any(lane.streams for lane in lanes):
-            limits += [
-                each for lane in lanes for each in lane.batch_limits(self._space.chance_share)
-            ]
+        limits += [each for lane in lanes for each in lane.batch_limits(self._space.chance_share)]
         residues, views = map(min, zip(*limits, strict=True))
         room = self.placement.host_bytes * _SHARE_OF_MEMORY_FOR_A_BATCH / _BYTES_PER_CANDIDATE
         views = min(views, int(max(room, _FEWEST_BATCH_CANDIDATES) / self._usual_candidates()))
