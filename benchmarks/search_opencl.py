@@ -7,12 +7,12 @@ from pathlib import Path
 import llvmlite.binding
 import numba
 import numpy as np
-from biowarp.homology.shards import in_batches
 from harness import parser_for, print_table, processor, read_fasta, warm_seconds_of
 
 import biowarp
 from biowarp.compute.arrays import offsets_of
 from biowarp.compute.threads import Workers
+from biowarp.homology.jobs import in_batches
 from biowarp.homology.opencl.backend import OpenClBackend
 from biowarp.homology.scanning import Cutoffs, RankedTargets
 from biowarp.homology.statistics import statistics_for

@@ -298,6 +298,13 @@ def test_a_protein_among_dna_is_a_warning_and_a_wrong_mode_an_error():
             biowarp.search(queries, targets, mode=mode)
 
 
+@pytest.mark.parametrize("statistics", ["blast", "fitted"])
+def test_dna_too_short_for_a_codon_finds_nothing(statistics):
+    for mode, pair in (("blastx", ("AC", PEPTIDE)), ("tblastn", (PEPTIDE, "AC"))):
+        [query] = biowarp.search(*pair, mode=mode, statistics=statistics).by_query
+        assert not query.hits
+
+
 def test_a_doubtful_primer_is_a_warning():
     with pytest.warns(biowarp.BiowarpWarning, match="if this is DNA, give --mode blastn"):
         biowarp.search("GTGYCAGCMGCIGCGGTAA", DNA, mask="none")

@@ -37,7 +37,7 @@ def passes(hit, min_identity=0, query_cover=0, subject_cover=0):
     ],
 )
 def test_filters_come_before_max_hits(mode, most, filters, monkeypatch):
-    monkeypatch.setattr("biowarp.homology.pipeline._TRACEBACK_TASK_HITS", 1)
+    monkeypatch.setattr("biowarp.homology.delivery._FILTERED_TASK_HITS", 1)
     everything = biowarp.search(*work(mode), max_hits=0, max_hsps=0)
     filtered = biowarp.search(*work(mode), max_hits=most, max_hsps=0, threads=1, **filters)
     assert 0 < len(filtered) < len(everything)
@@ -58,7 +58,7 @@ def test_a_likely_slip_is_a_warning(option, message):
 
 
 def test_a_filter_traces_only_as_far_as_it_must(monkeypatch):
-    monkeypatch.setattr("biowarp.homology.pipeline._TRACEBACK_TASK_HITS", 5)
+    monkeypatch.setattr("biowarp.homology.delivery._FILTERED_TASK_HITS", 5)
     traced, find_places = [], finishing.find_places
     monkeypatch.setattr(
         finishing, "find_places", lambda *given: traced.append(len(given[2])) or find_places(*given)

@@ -94,7 +94,7 @@ def test_threads_tasks_and_batches_do_not_change_the_result(device, family, monk
     monkeypatch.setattr("biowarp.homology.cpu.scanner._TASK_CELLS", 300_000)
     monkeypatch.setattr("biowarp.homology.cpu.blocks._LAYOUT_TASK_BYTES", 1000)
     monkeypatch.setattr("biowarp.homology.cpu.blocks._LONGEST_BLOCK_QUERY", 300)
-    monkeypatch.setattr("biowarp.homology.pipeline._TRACEBACK_TASK_HITS", 3)
+    monkeypatch.setattr("biowarp.homology.delivery._TRACEBACK_TASK_HITS", 3)
     if device == "cuda":
         monkeypatch.setattr("biowarp.homology.cuda.scanner._BATCH_QUERIES", 3)
         monkeypatch.setattr("biowarp.homology.cuda.scanner._RETURNED_PAIRS_AT_ONCE", 10)

@@ -1,13 +1,16 @@
 """The statistics of one batch of queries, whichever kind they are of."""
 
+import warnings
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s, Int64s
+from biowarp.errors import BiowarpWarning
 from biowarp.homology.scanning import Cutoffs
-from biowarp.homology.statistics import Statistics
+from biowarp.homology.statistics import Statistics, statistics_for
+from biowarp.sequences.scoring import Scoring
 
 
 class SearchSpace(NamedTuple):
@@ -58,3 +61,31 @@ class ByScore:
         return np.full(len(scores), np.nan)
 
     bit_scores = evalues
+
+
+def statistics_with_notice(scoring: Scoring, *, fitted: bool) -> Statistics | None:
+    statistics = statistics_for(scoring)
+    scheme = f"{scoring.name} with gap costs {scoring.gap_open}/{scoring.gap_extend}"
+    if statistics is None and fitted:
+        warnings.warn(
+            f"under {scheme}, chance scores grow with length and follow no Gumbel law, so fitted "
+            "E-values may be far too low",
+            BiowarpWarning,
+            stacklevel=2,
+        )
+    elif statistics is None:
+        warnings.warn(
+            f"{scheme} has no valid statistics, since chance scores grow with length. Hits are "
+            "ranked by score, the E-value cutoff does not apply, and E-values and bit scores "
+            "are nan",
+            BiowarpWarning,
+            stacklevel=2,
+        )
+    elif statistics.estimated and not fitted:
+        warnings.warn(
+            f"BLAST+ has no statistics for {scheme}, so E-values and bit scores use parameters "
+            f"estimated by simulation (lambda {statistics.decay:.4g}, K {statistics.k:.3g})",
+            BiowarpWarning,
+            stacklevel=2,
+        )
+    return statistics

@@ -71,7 +71,7 @@ class Lane:
         )
 
     def batch_limits(self, chance_share: float) -> list[BatchLimits]:
-        """A stream cuts a batch up for each shard, and sets no limit if a pass may read the disk."""
+        """A stream sets no limit if each pass over it may have to read the disk."""
         if self._resident is None:
             return [] if self.releases_pages else [_PASS_FROM_MEMORY]
         return [part.batch_limits(chance_share) for part in self._resident]

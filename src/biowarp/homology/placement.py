@@ -50,6 +50,15 @@ class Placement:
     def host_bytes(self) -> int:
         return self.resources.data_bytes(with_gpu=self._settled and self.resources.device != "cpu")
 
+    @property
+    def turns(self) -> int:
+        """How many batches it takes to give every device one."""
+        return max((lane.share.turns for lane in self._lanes), default=1)
+
+    @property
+    def releases_pages(self) -> bool:
+        return any(lane.releases_pages for lane in self._lanes)
+
     def lanes_for(self, reading: Reading, query_letters: int, workers: Workers) -> list[Lane]:
         """The layout for the latest reading is kept. `query_letters` counts those of all frames."""
         with self._lock:

@@ -26,4 +26,4 @@ class CudaBackend:
     def load_tape(self, tape: Bytes, workers: Workers) -> TapeScanner:
         from biowarp.homology.cuda.tape import CudaTapeScanner
 
-        return CudaTapeScanner(tape, self._gpu, self._workspace, workers)
+        return CudaTapeScanner(tape, self._workspace)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biowarp.compute.arrays import CACHE_LINE, Bytes, Int32s, Int64s, offsets_of, spans
-from biowarp.compute.cuda import Gpu, Kernel
+from biowarp.compute.cuda import Kernel
 from biowarp.compute.threads import Workers
 from biowarp.homology.cuda import variants
 from biowarp.homology.cuda.layout import CHUNK, SEPARATOR
@@ -30,9 +30,8 @@ _PLAN_SHARE = 16  # of the scratch space, one part in so many is kept for the pl
 
 
 class CudaTapeScanner:
-    """One batch uses the GPU at a time, while other threads prepare and finish theirs."""
-
-    def __init__(self, tape: Bytes, gpu: Gpu, workspace: Workspace, workers: Workers) -> None:
+    def __init__(self, tape: Bytes, workspace: Workspace) -> None:
+        gpu = workspace.gpu
         self._gpu, self._workspace, self._length = gpu, workspace, len(tape)
         self._host_tape = np.ascontiguousarray(tape)
         self._capacity = min(workspace.result_bytes // _SUSPECT_SHARE // 8, _MOST_SUSPECTS)
