@@ -45,6 +45,7 @@ def run(*commands):
     "options",
     [
         ["--outfmt", "0"],
+        ["--outfmt", "6 qseqid sseqid score", "--evalue", "1e-100"],
         ["--max-hits", "3", "--outfmt", "7 std snum qcovs"],
         ["--max-hits", "2", "--min-identity", "30", "--statistics", "fitted"],
     ],

@@ -1,6 +1,7 @@
 """The one place where failures and signals become a message and an exit code."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,8 @@ _CLOSED_PIPE = 141
 
 # Kernels finish all the time and then wait for the GIL, by default for 5 ms at every step.
 _SWITCH_INTERVAL = 0.0002
+# Hits are many and form no cycles, and each full collection walks all of Numba.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 before_exit: list[Callable[[int], None]] = []
 """Told of the exit code, after the last message."""
@@ -28,6 +31,7 @@ before_exit: list[Callable[[int], None]] = []
 
 def run_and_exit(command: click.Command) -> NoReturn:
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that we never use
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)

@@ -7,14 +7,40 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from biowarp.compute.mpi import World
 from biowarp.errors import BiowarpWarning, InputError
-from biowarp.homology.hits import QueryHits, best_targets
+from biowarp.homology.alignment import Alignment
+from biowarp.homology.hits import Hit, QueryHits, best_targets
 from biowarp.homology.pipeline import Search
+from biowarp.homology.records import from_columns, to_columns
 
 _DIFFERENT_FILES = "the ranks do not all read the same {}; give files that all machines share"
+
+
+class _Packed(NamedTuple):
+    """A query's hits as columns. Pickled one by one, they would hold up rank 0."""
+
+    query: QueryHits  # without its hits
+    hits: dict[str, list[Any]]
+    alignments: dict[str, list[Any]] | None
+
+    @classmethod
+    def of(cls, query: QueryHits) -> "_Packed":
+        hits, alignments = to_columns(Hit, query.hits), None
+        if any(hits["alignment"]):
+            alignments = to_columns(Alignment, hits.pop("alignment"))
+        return cls(dataclasses.replace(query, hits=()), hits, alignments)
+
+    def unpacked(self) -> QueryHits:
+        if self.alignments:
+            self.hits["alignment"] = from_columns(Alignment, self.alignments)
+        return dataclasses.replace(self.query, hits=tuple(from_columns(Hit, self.hits)))
+
+
+def _weight_of(item: object) -> int:
+    return 1 + (len(item.hits["score"]) if isinstance(item, _Packed) else 0)
 
 
 class ClusterSearch:
@@ -32,7 +58,7 @@ class ClusterSearch:
         )
 
     def __iter__(self) -> Iterator[QueryHits]:
-        streams = self._world.gather(self._own(), lambda item: len(getattr(item, "hits", ())) + 1)
+        streams = self._world.gather(self._own(), _weight_of)
         if not streams:
             return
         if len({next(stream) for stream in streams}) > 1:
@@ -57,7 +83,7 @@ class ClusterSearch:
         for item in itertools.chain(self._search, [None]):
             while self._world.warnings:
                 yield BiowarpWarning(self._world.warnings.popleft())
-            yield item or placement.device
+            yield _Packed.of(item) if item else placement.device
 
     def _results_in(self, stream: Iterator[Any]) -> Iterator[QueryHits]:
         for item in stream:
@@ -66,7 +92,7 @@ class ClusterSearch:
             elif isinstance(item, BiowarpWarning):
                 warnings.warn(item, stacklevel=2)
             else:
-                yield item
+                yield item.unpacked()
 
     def _joined(self, parts: list[QueryHits]) -> QueryHits:
         by_target = [

@@ -4,9 +4,7 @@ All is done column by column. Python for each hit would hold up a GPU.
 """
 
 import itertools
-from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +18,7 @@ from biowarp.homology.hits import Hit
 from biowarp.homology.jobs import Job
 from biowarp.homology.modes import Mode
 from biowarp.homology.places import find_places
+from biowarp.homology.records import from_columns
 from biowarp.homology.settings import Settings
 from biowarp.homology.targets import Targets
 from biowarp.sequences.frames import Pieces, letters_in
@@ -173,12 +172,4 @@ def _covered(groups: Int64s, starts: Int64s, ends: Int64s) -> Int64s:
 
 
 def _many(kind: type[Record], **columns: NDArray[Any]) -> list[Record]:
-    """Fills the slots one field at a time, at a quarter of the cost of a frozen class's init."""
-    records = [kind.__new__(kind) for _ in range(len(next(iter(columns.values()))))]
-    for field in fields(kind):
-        _exhaust(map(getattr(kind, field.name).__set__, records, columns[field.name].tolist()))
-    return records
-
-
-def _exhaust(steps: Iterable[object]) -> None:
-    deque(steps, maxlen=0)
+    return from_columns(kind, {name: column.tolist() for name, column in columns.items()})
