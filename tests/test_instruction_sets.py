@@ -46,7 +46,7 @@ def test_each_set_equals_the_reference_and_writes_the_same_bytes(chosen):
         (
             "neon",
             [r"tbl\s+v\d+\.16b, \{ v\d+\.16b, v\d+\.16b \}", r"umax\s.*16b", r"sqadd\s.*8h"],
-            "%",
+            "%(?!zd)",  # x86 registers, but not the format in an error message
         ),
         ("avx512vbmi", ["vpermb.*zmm", "vpmaxub.*zmm", "vpaddsw.*zmm"], "disguised"),
         ("avx512", ["vpshufb.*zmm", "vpmaxub.*zmm", "vpaddsw.*zmm"], "vperm(i2|t2)?b"),
