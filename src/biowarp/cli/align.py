@@ -11,6 +11,7 @@ import click
 from biowarp.cli import options
 from biowarp.cli.blast_habits import ALIGN, CommandForBlastUsers
 from biowarp.cli.messages import log, progress, show_messages
+from biowarp.cli.text import encoded, time_and_rate
 from biowarp.wording import counted
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def align(
         job = Job(sources[0], sources[1], settings, resources)
         readable = ReadableText(job.scoring, settings.mode)
         if chosen.kind == formats.READABLE:
-            sink.write(_encoded(readable.opening()))
+            sink.write(encoded(readable.opening()))
         writers: dict[str, Callable[[Batch], str]] = {
             formats.READABLE: readable.section,
             formats.TABLE: functools.partial(formats.table, columns=chosen.columns),
@@ -127,20 +128,15 @@ def align(
         shown = not (quiet or writes_to_terminal)
         with progress("Aligning", job.cells, shown=shown) as advance:
             for batch in job.batches(advance):
-                sink.write(_encoded(writers[chosen.kind](batch)))
+                sink.write(encoded(writers[chosen.kind](batch)))
                 if writes_to_terminal:
                     sink.flush()
     log.info(_summary(job, time.perf_counter() - started))
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")  # a file's name may be in any encoding
-
-
 def _summary(job: "Job", seconds: float) -> str:
-    rate = job.cells / 1e9 / seconds
     pairs = counted(job.pair_count, f"{'DNA' if job.scoring.nucleotides else 'protein'} pair")
     return (
         f"{pairs} {'aligned' if job.settings.alignments else 'scored'} in {job.settings.mode} mode "
-        f"on {job.device} in {seconds:.1f} s ({rate:{',.0f' if rate > 100 else '.3g'}} GCUPS)"
+        f"on {job.device} in {time_and_rate(job.cells, seconds)}"
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from biowarp.cli.inputs import as_sources
 from biowarp.cli.messages import log, progress
+from biowarp.cli.text import encoded, time_and_rate
 from biowarp.compute.resources import Resources
 from biowarp.errors import OptionError
 from biowarp.files.input import estimate_size, is_standard_stream
@@ -46,17 +47,17 @@ class SearchRun:
             report = Report(chosen, _context_of(search))
             if report.notice:
                 log.warning("warning: %s", report.notice)
-            sink.writelines(map(_encoded, report.opening()))
+            sink.writelines(map(encoded, report.opening()))
             writes_to_terminal = is_standard_stream(output) and sys.stdout.isatty()
             shown = not (quiet or writes_to_terminal)
             with progress("Searching", estimate_size(self.queries), shown=shown) as advance:
                 for result in results:
-                    sink.write(_encoded(report.section(result)))
+                    sink.write(encoded(report.section(result)))
                     if writes_to_terminal:
                         sink.flush()
                     tally.add(result)
                     advance(result.query_length + len(result.query_title))
-            sink.write(_encoded(report.closing(tally.queries)))
+            sink.write(encoded(report.closing(tally.queries)))
         log.info(tally.summary(search, results.device, time.perf_counter() - self.started))
 
     def _inputs(self) -> list[str]:
@@ -79,10 +80,6 @@ class SearchRun:
         from biowarp.homology.cluster import ClusterSearch
 
         return search, ClusterSearch(search, self.world)
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")  # a file's name may be in any encoding
 
 
 def _context_of(search: "Search") -> ReportContext:
@@ -116,12 +113,12 @@ class _Tally:
     def summary(self, search: "Search", device: str, seconds: float) -> str:
         census, mode = search.placement.targets.census, search.mode
         frames = mode.queries.expansion * mode.targets.expansion
-        rate = self.residues * census.residues * frames / 1e9 / seconds
+        cells = self.residues * census.residues * frames
         queries, cut = (
             counted(count, "query", "queries") for count in (self.queries, self.truncated)
         )
         return (
             f"{queries} against {counted(census.records, 'target')} by {mode.program} on {device} "
-            f"in {seconds:.1f} s ({rate:{',.0f' if rate > 100 else '.3g'}} GCUPS): "
+            f"in {time_and_rate(cells, seconds)}: "
             f"{counted(self.hits, 'hit')}, {cut} cut short by --max-hits"
         ) + (f", {self.all_masked:,} all masked" if self.all_masked else "")

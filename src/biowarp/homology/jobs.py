@@ -32,6 +32,10 @@ class Job(NamedTuple):
     def best_of(self, parts: Iterable[Candidates]) -> Candidates:
         return best_of(parts, self.most_targets, self.most_places)
 
+    def merged(self, ranked: list[Candidates]) -> Candidates:
+        """The same for parts that have each been through `best_of`."""
+        return ranked[0] if len(ranked) == 1 else self.best_of(ranked)
+
 
 def in_batches(
     queries: SequenceSet,

@@ -86,11 +86,11 @@ class Lane:
             some = list(in_batches(job.batch.scored, limits, find, waiters))
             with merging:
                 found.extend(some)
-                if len(found) > 1 and job.most_targets:
-                    found[:] = [job.best_of(found)]
+                if job.most_targets:
+                    found[:] = [job.merged(found)]
 
         self._visit(search, workers)
-        return found[0] if len(found) == 1 else job.best_of(found)
+        return job.merged(found)
 
     def fill_scores(
         self, queries: SequenceSet, scoring: Scoring, scores: Int32s, workers: Workers

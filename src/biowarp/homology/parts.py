@@ -82,7 +82,7 @@ class ShortTargets(_Part):
                 parts.append(
                     self._candidates(job, short[rows] + views.start, targets, scores, lowest)
                 )
-        return parts[0] if len(parts) == 1 else job.best_of(parts)
+        return job.merged(parts)
 
     def _find_on(
         self, queries: SequenceSet, views: Int64s, lowest: Int32s, job: Job, workers: Workers

@@ -124,7 +124,7 @@ class Search:
             self._most_places,
         )
         found = side_by_side(lambda lane: lane.find(job, workers), lanes)
-        return job, found[0] if len(found) == 1 else job.best_of(found)
+        return job, job.merged(found)
 
     def _judge(self, batch: Batch, lane: Lane, workers: Workers) -> Judge:
         if self._fitter:
