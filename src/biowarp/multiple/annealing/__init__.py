@@ -1,0 +1,1 @@
+"""Genetic simulated annealing of alignments, from progressive starts."""

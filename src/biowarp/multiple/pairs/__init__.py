@@ -1,0 +1,1 @@
+"""Which residues belong together: pair posteriors and their consistency, on each device."""

@@ -1,0 +1,31 @@
+"""The options of an alignment, already checked."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Method = Literal["auto", "accurate", "large", "anchored"]
+Objective = Literal["consistency", "sp"]
+
+
+@dataclass(frozen=True)
+class Annealing:
+    population: int = 16
+    """Of all islands together."""
+    islands: int = 4
+    generations: int = 40
+    """At most; 0 gives the best progressive start."""
+    patience: int = 10
+    """Stop after this many generations without a better alignment; 0 never stops."""
+    start_temperature: float = 1.0
+    end_temperature: float = 0.01
+    migration_interval: int = 5
+    objective: Objective = "consistency"
+    time_limit: float | None = None
+    """Seconds of annealing for one family."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method = "auto"
+    seed: int = 0
+    annealing: Annealing = field(default_factory=Annealing)
