@@ -295,7 +295,7 @@ def test_a_gpu_keeps_to_max_gpu_memory(gpu):
 def test_a_pair_too_large_for_the_gpu_is_refused_or_left_to_the_cpu(monkeypatch):
     monkeypatch.setattr(devices, "gpus", lambda: (devices.Device("cuda:0", "a card"),))
     monkeypatch.setattr(devices, "start_gpu_early", lambda request, required: None)
-    monkeypatch.setattr("biowarp.homology.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
+    monkeypatch.setattr("biowarp.compute.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
     sequences, options = [GENE * 400] * 2, {"max_gpu_memory": "1M", "threads": 1}
     message = "needs 4 MiB on the GPU, but may use only 1 MiB; allow more with --max-gpu-memory"
     with pytest.raises(biowarp.MemoryLimitError, match=message):

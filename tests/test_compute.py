@@ -206,14 +206,14 @@ def test_auto_says_so_when_it_has_to_give_up_on_a_gpu(card, monkeypatch):
         raise biowarp.DeviceError("the card is busy")
 
     monkeypatch.setattr(devices, "require_gpu", refuse)
-    monkeypatch.setattr("biowarp.homology.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
+    monkeypatch.setattr("biowarp.compute.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 1)
     with pytest.warns(biowarp.BiowarpWarning, match="using the CPU, since the card is busy"):
         assert len(biowarp.search(PEPTIDE, PEPTIDE)) == 1
 
 
 def test_auto_moves_to_the_gpu_once_the_work_adds_up(monkeypatch):
     require_gpu()
-    monkeypatch.setattr("biowarp.homology.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 700)
+    monkeypatch.setattr("biowarp.compute.device_choice._CELLS_PER_THREAD_WORTH_A_GPU", 700)
     database = biowarp.Database(PEPTIDE, threads=1)
     first = list(database.search(PEPTIDE))
     assert database.device.startswith("cpu")

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from biowarp.cli.inputs import as_sources
 from biowarp.cli.messages import log, progress
 from biowarp.cli.text import encoded, time_and_rate
+from biowarp.compute.device_choice import start_gpu_if_needed
 from biowarp.compute.resources import Resources
 from biowarp.errors import OptionError
 from biowarp.files.input import estimate_size, is_standard_stream
 from biowarp.files.output import open_output
-from biowarp.homology.device_choice import start_gpu_if_needed
 from biowarp.homology.hits import QueryHits
 from biowarp.homology.reports.context import ReportContext
 from biowarp.homology.reports.formats import Format, Report

@@ -10,6 +10,7 @@ Bytes = NDArray[np.uint8]
 Int8s = NDArray[np.int8]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
+Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.signedinteger[Any]]
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from biowarp.compute import devices
+from biowarp.compute.device_choice import start_gpu_if_needed, try_gpu_if_worthwhile
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.homology.backends import open_backends
-from biowarp.homology.device_choice import start_gpu_if_needed, try_gpu_if_worthwhile
 from biowarp.homology.division import Share, share_out
 from biowarp.homology.lanes import Lane, Room
 from biowarp.homology.scanning import Backend, spare_capacity

@@ -10,12 +10,12 @@ import numpy as np
 
 from biowarp.compute import devices
 from biowarp.compute.arrays import Int64s, offsets_of, spans
+from biowarp.compute.device_choice import try_gpu_if_worthwhile
 from biowarp.compute.jit import INSTRUCTION_SET
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.errors import InputError, OptionError
 from biowarp.files.input import refuse_two_from_stdin
-from biowarp.homology.device_choice import try_gpu_if_worthwhile
 from biowarp.homology.pairwise.batch import Batch, Side
 from biowarp.homology.pairwise.budget import Budget, Need
 from biowarp.homology.pairwise.cpu import CpuSweeper, align_small_pairs

@@ -7,7 +7,8 @@ from biowarp.compute import devices
 from biowarp.compute.resources import Resources
 from biowarp.errors import BiowarpWarning, DeviceError, MemoryLimitError
 
-# What one thread scans in the second or two that a GPU takes to start.
+# Work is counted in cells of a search. This is what one thread scans in the second or two
+# that a GPU takes to start.
 _CELLS_PER_THREAD_WORTH_A_GPU = 60_000_000_000
 
 
