@@ -1,4 +1,4 @@
-"""The ranks of an MPI job, and streams of results from all of them to rank 0.
+"""The ranks of an MPI job, streams of results to rank 0, and arrays shared among all.
 
 Only the thread that made the `World` calls MPI. It polls and sleeps, since a blocking call spins
 on a core that the kernels need.
@@ -13,6 +13,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from biowarp.compute.arrays import Scalar, offsets_of
 from biowarp.compute.limits import allowed_cpus
 from biowarp.compute.resources import Resources
 from biowarp.errors import BiowarpError, DeviceError, MemoryLimitError
@@ -21,6 +25,8 @@ Item = TypeVar("Item")
 
 _RESULTS, _FAILURE = 1, 2  # tags
 _POLL_SECONDS = 0.002
+_EAGER_SECONDS = 0.02  # of polling without sleep, while ranks in step arrive
+_NAP_SECONDS = 0.0001
 _PATIENCE_SECONDS = 10.0  # for rank 0 to report a failure and end the job
 _LAST_WORDS_SECONDS = 0.2  # the launcher drops what it has not passed on by the abort
 _BACKLOG_WEIGHT = 50_000
@@ -85,6 +91,25 @@ class World:
             if not some:
                 return []
 
+    def concatenated(self, array: NDArray[Scalar]) -> NDArray[Scalar]:
+        """All ranks' flat arrays, of one type, end to end. All ranks must call this."""
+        if self.size == 1:
+            return array
+        length, lengths = np.array([len(array)], np.int64), np.empty(self.size, np.int64)
+        self._complete(self._world.Iallgather(length, lengths))
+        offsets = offsets_of(lengths)
+        own, whole = np.ascontiguousarray(array), np.empty(offsets[-1], array.dtype)
+        # Counting in items, not bytes, keeps large arrays within MPI's 32-bit counts.
+        item = self._mpi.BYTE.Create_contiguous(array.itemsize).Commit()
+        places = lengths.tolist(), offsets[:-1].tolist()
+        self._complete(
+            self._world.Iallgatherv(
+                [own.view(np.uint8), item], [whole.view(np.uint8), places, item]
+            )
+        )
+        item.Free()
+        return whole
+
     @contextlib.contextmanager
     def reporting_to_rank_0(self) -> Iterator[None]:
         """Leave it to rank 0 to tell of a failure, once, and to remove its unfinished output."""
@@ -121,13 +146,26 @@ class World:
 
     def _wait_for(self, attempt: Callable[[], Item | None]) -> Item:
         while True:
-            status = self._mpi.Status()
-            if self.rank == 0 and (failure := self._world.improbe(tag=_FAILURE, status=status)):
-                kind, message = failure.recv()
-                raise kind(f"rank {status.source}: {message}")
+            self._raise_others_failure()
             if (result := attempt()) is not None:
                 return result
             time.sleep(_POLL_SECONDS)
+
+    def _complete(self, request: Any) -> None:
+        """A collective call advances only while it is polled, so the pauses are short."""
+        eager_until = time.monotonic() + _EAGER_SECONDS
+        while not request.Test():
+            if time.monotonic() < eager_until:
+                os.sched_yield()
+            else:
+                self._raise_others_failure()
+                time.sleep(_NAP_SECONDS)
+
+    def _raise_others_failure(self) -> None:
+        status = self._mpi.Status()
+        if self.rank == 0 and (failure := self._world.improbe(tag=_FAILURE, status=status)):
+            kind, message = failure.recv()
+            raise kind(f"rank {status.source}: {message}")
 
 
 class _Backlog(Generic[Item]):
