@@ -3,8 +3,10 @@
 A vector fills one register of the instruction set in use, and its lanes take their type from the
 array that it was loaded from. So one kernel serves every instruction set and every lane type.
 Indexes count array elements. Loads and stores check their bounds when Numba's own checks are on.
+Vectors of floats have `+` and `*`, which are never fused, so they round alike on every processor.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any, NewType, cast
 
@@ -16,7 +18,7 @@ from biowarp.compute.jit import INSTRUCTION_SET
 # isort: split
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 VECTOR_BYTES = INSTRUCTION_SET.vector_bytes
 TABLE_SIZE = 32
@@ -31,7 +33,8 @@ class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, lane: Any) -> None:
         self.dtype = lane
         self.lanes = VECTOR_BYTES * 8 // lane.bitwidth
-        self.llvm = ir.VectorType(ir.IntType(lane.bitwidth), self.lanes)
+        element = ir.FloatType() if lane == types.float32 else ir.IntType(lane.bitwidth)
+        self.llvm = ir.VectorType(element, self.lanes)
         super().__init__(name=f"{lane}x{self.lanes}")
 
 
@@ -149,10 +152,98 @@ def _llvm_lanewise(signed: str, unsigned: str) -> Callable[..., Any]:
 add = _lanewise(lambda builder, _, first, second: builder.add(first, second))
 subtract = _lanewise(lambda builder, _, first, second: builder.sub(first, second))
 maximum = _llvm_lanewise("smax", "umax")
+minimum = _llvm_lanewise("smin", "umin")
 add_saturated = _llvm_lanewise("sadd.sat", "uadd.sat")
 subtract_saturated = _llvm_lanewise("ssub.sat", "usub.sat")
 subtract_to_zero = _llvm_lanewise("usub.sat", "usub.sat")
 """max(first - second, 0), for lanes that are not negative."""
+
+
+def _define_for_floats(symbol: Callable[..., Any], instruction: str) -> None:
+    floats = _VectorType(types.float32)
+    type_callable(symbol)(lambda _: lambda one, other: floats if one == other == floats else None)
+    lower_builtin(symbol, _VectorType, _VectorType)(
+        lambda _, builder, signature, args: getattr(builder, instruction)(*args)
+    )
+
+
+_define_for_floats(operator.add, "fadd")
+_define_for_floats(operator.mul, "fmul")
+
+
+def _reinterpretation(lane: Any) -> Callable[..., Any]:
+    result = _VectorType(lane)
+
+    def define(_: Any, vector: Any) -> Any:
+        return result(vector), lambda _, builder, __, args: builder.bitcast(args[0], result.llvm)
+
+    return _operation(define)
+
+
+as_floats = _reinterpretation(types.float32)
+as_bits = _reinterpretation(types.int32)
+
+
+def _bit_shift(instruction: str) -> Callable[..., Any]:
+    def define(_: Any, vector: Any, bits: Any) -> Any:
+        if not isinstance(bits, types.IntegerLiteral):
+            return None
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(args[0], vector.llvm(bits.literal_value))
+
+        return vector(vector, bits), emit
+
+    return _operation(define)
+
+
+bits_left = _bit_shift("shl")
+bits_right = _bit_shift("lshr")
+
+_PAIR_PRODUCTS = {
+    instruction_sets.AVX512_VBMI: "llvm.x86.avx512.pmaddw.d.512",
+    instruction_sets.AVX512: "llvm.x86.avx512.pmaddw.d.512",
+    instruction_sets.AVX2: "llvm.x86.avx2.pmadd.wd",
+    instruction_sets.SSE41: "llvm.x86.sse2.pmadd.wd",
+}
+
+
+def _emit_dot_halves(builder: Any, vector: _VectorType, first: Any, second: Any) -> Any:
+    count = 2 * vector.lanes
+    halves = [
+        builder.bitcast(each, ir.VectorType(ir.IntType(16), count)) for each in (first, second)
+    ]
+    if name := _PAIR_PRODUCTS.get(INSTRUCTION_SET):
+        return _call(builder, name, vector.llvm, *halves)
+    products = builder.mul(*(builder.sext(each, ir.VectorType(_WORD, count)) for each in halves))
+    even, odd = (_shuffle(builder, products, products, [*range(i, count, 2)]) for i in (0, 1))
+    return builder.add(even, odd)
+
+
+dot_halves = _lanewise(_emit_dot_halves)
+"""In each 32-bit lane, the dot product of its two signed 16-bit halves."""
+
+
+@_operation
+def lanes_at_least(_: Any, first: Any, second: Any) -> Any:
+    """An integer with bit i set where first >= second in lane i."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        compare = builder.icmp_signed if first.dtype.signed else builder.icmp_unsigned
+        mask = builder.bitcast(compare(">=", *args), ir.IntType(first.lanes))
+        return builder.zext(mask, ir.IntType(64))
+
+    return types.int64(first, first), emit
+
+
+@_operation
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The place of the lowest set bit of an integer that is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), emit
 
 
 @_operation
@@ -183,12 +274,30 @@ def shift_in(_: Any, vector: Any, value: Any) -> Any:
 
 
 @_operation
-def last_lane(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lane = builder.extract_element(args[0], _WORD(vector.lanes - 1))
-        return context.cast(builder, lane, vector.dtype, types.int64)
+def shift_down_in(_: Any, vector: Any, value: Any) -> Any:
+    """Move each lane down by one; `value` enters at the last lane."""
 
-    return types.int64(vector), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = builder.trunc(args[1], vector.llvm.element)
+        entering = builder.insert_element(vector.llvm(None), lane, _WORD(0))
+        return _shuffle(builder, args[0], entering, [*range(1, vector.lanes + 1)])
+
+    return vector(vector, types.int64), emit
+
+
+def _extraction(place: int) -> Callable[..., Any]:
+    def define(_: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            lane = builder.extract_element(args[0], _WORD(place % vector.lanes))
+            return context.cast(builder, lane, vector.dtype, types.int64)
+
+        return types.int64(vector), emit
+
+    return _operation(define)
+
+
+first_lane = _extraction(0)
+last_lane = _extraction(-1)
 
 
 @_operation
