@@ -6,13 +6,14 @@ from biowarp._version import __version__
 from biowarp.cli.align import align
 from biowarp.cli.devices import devices
 from biowarp.cli.makedb import makedb
+from biowarp.cli.msa import msa
 from biowarp.cli.process import run_and_exit
 from biowarp.cli.search import search
 from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, align, makedb, devices, warmup],
+    commands=[search, align, msa, makedb, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

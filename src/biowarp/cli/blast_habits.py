@@ -1,4 +1,4 @@
-"""Options as BLAST or EMBOSS spells them. Unchecked, `-out=db` would name a file `ut=db`."""
+"""Options as other programs spell them. Unchecked, `-out=db` would name a file `ut=db`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -46,6 +46,10 @@ _BLAST_FOR_PAIRS = "out", "outfmt", "query", "subject", "num_threads"
 
 SEARCH: Habits = {"BLAST": _BLAST}
 ALIGN: Habits = {"EMBOSS": _EMBOSS, "BLAST": {name: _BLAST[name] for name in _BLAST_FOR_PAIRS}}
+MSA: Habits = {
+    "MUSCLE": {"align": "the argument, FAMILIES", "in": "the argument, FAMILIES", "out": "-o"},
+    "MAFFT": {"keeplength": "--keep-length", "thread": "--threads", "treein": "--guide-tree"},
+}
 MAKEDB: Habits = {
     "makeblastdb": {
         "in": "the arguments, FILES",

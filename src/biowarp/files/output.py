@@ -41,10 +41,7 @@ def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
     """
     name = os.fspath(path)
     label = "standard output" if is_standard_stream(name) else name
-    if not name:
-        raise OptionError("the output's name is empty; name a file, or - for standard output")
-    if name.lower().endswith(_UNWRITTEN_SUFFIXES):
-        raise OptionError(f"cannot write {label}: for compressed output, end the name in .gz")
+    _check_name(name)
     refuse_overwriting(name, inputs)
     with contextlib.ExitStack() as stack:
         with _reporting(label):
@@ -55,6 +52,49 @@ def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
         with _reporting(label):
             writer.finish()
             stack.close()
+
+
+def check_outputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> None:
+    """Refuse before any work what `open_output` would refuse after it, without making a file."""
+    statuses = ((_regular_file_status(path, sys.stdin), path) for path in inputs)
+    read = {(status.st_dev, status.st_ino): path for status, path in statuses if status}
+    for name in map(os.fspath, outputs):
+        _check_name(name)
+        if status := _regular_file_status(name, sys.stdout):
+            refuse_overwriting(name, filter(None, [read.get((status.st_dev, status.st_ino))]))
+        if not is_standard_stream(name):
+            with _reporting(name):
+                _check_place(name)
+
+
+def make_folder(path: FilePath) -> None:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        is_taken = error.errno in (errno.EEXIST, errno.ENOTDIR)
+        cause = "a file has that name" if is_taken else error.strerror
+        raise OutputError(f"cannot make the folder {os.fspath(path)}: {cause}") from error
+
+
+def _check_name(name: str) -> None:
+    if not name:
+        raise OptionError("the output's name is empty; name a file, or - for standard output")
+    if name.lower().endswith(_UNWRITTEN_SUFFIXES):
+        raise OptionError(f"cannot write {name}: for compressed output, end the name in .gz")
+
+
+def _check_place(name: str) -> None:
+    path = Path(name)
+    if name.endswith(("/", os.sep)) or path.is_dir():
+        raise OSError(errno.EISDIR, "")
+    exists = path.exists()
+    if _descriptor_named_by(path) is not None or (exists and not path.is_file()):
+        return
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise OSError(errno.ENOENT, "")
+    if not os.access(folder, os.W_OK) or (exists and not os.access(path, os.W_OK)):
+        raise OSError(errno.EACCES, "")
 
 
 @contextlib.contextmanager

@@ -86,6 +86,7 @@ class Parser:
             reason, position = machine.scan(
                 data,
                 position,
+                machine.AS_WRITTEN if buffer.verbatim else machine.AS_CODES,
                 self._state,
                 buffer.filled,
                 buffer.residues,

@@ -8,22 +8,25 @@ from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Int64s, Scalar
 from biowarp.errors import MemoryLimitError
+from biowarp.sequences.alphabet import LETTERS
 from biowarp.sequences.parsing_kernel import HEADER_BYTES, RECORDS, RESIDUES
 from biowarp.sequences.sequence_set import SequenceSet
 
 _SPARE_RECORDS = 1024
 _OFFSET_BYTES_PER_RECORD = 16
 _MOVE_BYTES = 1 << 23
+_CHARACTERS = np.frombuffer(LETTERS.encode(), np.uint8)
 
 
 class RecordBuffer:
     """Complete records, followed by what has been read of the next one.
 
     Spare room takes no memory until it is written. The arrays are shrunk in place, so no view of
-    them may be kept outside this class.
+    them may be kept outside this class. A `verbatim` buffer holds characters in place of codes.
     """
 
-    def __init__(self, max_bytes: int = sys.maxsize) -> None:
+    def __init__(self, max_bytes: int = sys.maxsize, *, verbatim: bool = False) -> None:
+        self.verbatim = verbatim
         self._max_bytes = max_bytes
         self.filled = np.zeros(3, np.int64)
         self.residues = np.zeros(0, np.uint8)
@@ -74,7 +77,9 @@ class RecordBuffer:
         records, residues, header_bytes = self.filled.tolist()
         added = len(sequences), len(sequences.residues), len(sequences.headers)
         self.make_room(max(added[1:]), label, record_count=len(sequences))
-        self.residues[residues : residues + added[1]] = sequences.residues
+        self.residues[residues : residues + added[1]] = (
+            _CHARACTERS[sequences.residues] if self.verbatim else sequences.residues
+        )
         self.headers[header_bytes : header_bytes + added[2]] = sequences.headers
         slots = slice(records, records + len(sequences) + 1)
         self.offsets[slots] = sequences.offsets + residues

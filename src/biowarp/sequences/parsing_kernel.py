@@ -60,11 +60,18 @@ def _byte_kinds() -> Bytes:
 
 _KINDS = _byte_kinds()
 
+# What `scan` stores for each byte of a sequence line.
+_NOTHING = 255
+AS_CODES = np.where(_KINDS < SIZE, _KINDS, _NOTHING).astype(np.uint8)
+AS_WRITTEN = np.where(_KINDS <= _GAP, np.arange(256), _NOTHING).astype(np.uint8)
+"""Keeps case, gaps and a closing "*"."""
+
 
 @kernel
 def scan(
     block: Bytes,
     position: int,
+    stored: Bytes,
     state: Int64s,
     filled: Int64s,
     residues: Bytes,
@@ -86,8 +93,8 @@ def scan(
         start = position
         if place == SEQUENCE:
             while position < size:
-                code = _KINDS[block[np.uint64(position)]]
-                if code >= SIZE:
+                code = stored[block[np.uint64(position)]]
+                if code == _NOTHING:
                     break
                 residues[np.uint64(residue_end)] = code
                 residue_end += 1

@@ -1,6 +1,7 @@
 """Read files and in-memory records into one sequence set, or into a stream of small ones."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from typing import cast
 from biowarp.compute import limits
 from biowarp.compute.arrays import spans
 from biowarp.errors import InputError
-from biowarp.files.blocks import Blocks
+from biowarp.files.blocks import Blocks, peek
 from biowarp.files.input import BLOCK_SIZE, FilePath, Readable, estimate_size, open_input
+from biowarp.sequences import aligned_formats
 from biowarp.sequences.database_file import DatabaseFile, is_database_file
 from biowarp.sequences.parsing import Parser
 from biowarp.sequences.parsing_buffer import RecordBuffer
-from biowarp.sequences.parsing_formats import foreign_database
+from biowarp.sequences.parsing_formats import HEAD_SIZE, foreign_database
 from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.sequences.verbatim import Verbatim
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,17 @@ Input = File | Records
 
 
 def read_all(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> SequenceSet:
+    return _read_whole(inputs, block_size, verbatim=False)
+
+
+def read_verbatim(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> Verbatim:
+    """With their case and gaps. Files may also be Clustal, Stockholm or PHYLIP."""
+    return Verbatim.of(_read_whole(inputs, block_size, verbatim=True))
+
+
+def _read_whole(inputs: Iterable[Input], block_size: int, *, verbatim: bool) -> SequenceSet:
     granted = limits.granted_memory()
-    buffer = RecordBuffer(max_bytes=granted - min(limits.PROGRAM_BYTES, granted // 2))
+    buffer = RecordBuffer(granted - min(limits.PROGRAM_BYTES, granted // 2), verbatim=verbatim)
     for _ in _fill(buffer, _announcing_sizes(inputs, buffer, block_size), block_size):
         pass
     return buffer.finish()
@@ -89,8 +101,11 @@ def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Gen
             is_path = isinstance(each.file, str | os.PathLike)
             if is_path and (problem := foreign_database(each.label)):
                 raise InputError(f"{each.label}: {problem}")
-            parser = Parser(buffer, each.label)
             with open_input(each.file, block_size=block_size) as blocks:
+                generated = False
+                if buffer.verbatim:
+                    blocks, generated = _alignment_as_fasta(blocks, each.label)
+                parser = Parser(buffer, each.label, generated=generated)
                 yield from parser.parse(blocks)
             if not parser.record_count:
                 raise parser.no_sequences()
@@ -100,6 +115,16 @@ def _fill(buffer: RecordBuffer, inputs: Iterable[Input], block_size: int) -> Gen
         record_count += parser.record_count
     if parser and not record_count:
         raise parser.no_sequences()
+
+
+def _alignment_as_fasta(blocks: Blocks, label: str) -> tuple[Blocks, bool]:
+    """Also whether the text had to be made anew."""
+    head, blocks = peek(blocks, HEAD_SIZE)
+    if aligned_formats.is_aligned_format(head):
+        return aligned_formats.as_fasta(b"".join(blocks), label), True
+    if aligned_formats.has_a3m_comment(head):
+        return itertools.chain([b";"], blocks), False
+    return blocks, False
 
 
 def _as_fasta(pairs: Iterable[tuple[str, str]], block_size: int) -> Blocks:

@@ -12,8 +12,11 @@ from typing import Any, Protocol, TypeAlias
 from biowarp.errors import BiowarpWarning, InputError, OptionError
 from biowarp.files.input import FilePath, Readable, estimate_size, is_standard_stream, label_of
 from biowarp.sequences import reading
+from biowarp.sequences.aligned_formats import is_aligned_format
 from biowarp.sequences.database_file import DatabaseFile, is_database_file
+from biowarp.sequences.parsing_formats import HEAD_SIZE
 from biowarp.sequences.sequence_set import SequenceSet
+from biowarp.sequences.verbatim import Verbatim
 
 
 class SeqLike(Protocol):
@@ -62,6 +65,16 @@ def read_sequences(source: SequenceSource, *, role: str = "sequence") -> Sequenc
     if isinstance(source, SequenceSet):
         return source
     return reading.read_all(_inputs(source, role))
+
+
+def read_verbatim(source: SequenceSource, *, role: str = "sequence") -> Verbatim:
+    """The same sequences with their case and gaps, also from Clustal, Stockholm and PHYLIP."""
+    if isinstance(source, SequenceSet):
+        source = [(source.title(index), source.text(index)) for index in range(len(source))]
+    elif isinstance(source, str) and "\n" in source:
+        head = source[:HEAD_SIZE].encode(errors="replace")
+        source = io.StringIO(source) if is_aligned_format(head) else source
+    return reading.read_verbatim(_inputs(source, role))
 
 
 def iter_sequence_blocks(

@@ -1,0 +1,82 @@
+"""The files that `biowarp msa` reads and writes for each family."""
+
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from biowarp.errors import OptionError
+from biowarp.files.input import is_standard_stream
+from biowarp.multiple.formats.choice import EXTENSIONS, Format
+
+_NAME = "{name}"
+_COMPRESSED = (".gz", ".bgz", ".bz2", ".xz", ".zst")
+_OUTPUT_OPTIONS = ("-o", "--guide-tree-out", "--confidence", "--report")
+
+
+class Files(NamedTuple):
+    family: str
+    add: str | None
+    guide_tree: str | None
+    output: str
+    guide_tree_out: str | None
+    confidence: str | None
+    report: str | None
+
+    @property
+    def inputs(self) -> list[str]:
+        return [name for name in (self.family, self.add, self.guide_tree) if name is not None]
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """By their option."""
+        names = self.output, self.guide_tree_out, self.confidence, self.report
+        pairs = zip(_OUTPUT_OPTIONS, names, strict=True)
+        return {option: name for option, name in pairs if name is not None}
+
+
+def plan(
+    families: Sequence[str], pattern: Files, out_dir: str | None, chosen: Format | None
+) -> list[Files]:
+    """Each family's files, of which no two are written to one place."""
+    if out_dir is not None:
+        if not is_standard_stream(pattern.output):
+            raise OptionError("-o names one file and --out-dir a folder for many; give only one")
+        if not out_dir:
+            raise OptionError("the name after --out-dir is empty; name a folder")
+        name = _NAME + EXTENSIONS[chosen or "fasta"][0]
+        pattern = pattern._replace(output=str(PurePath(out_dir, name)))
+    for option, name in pattern.outputs.items() if len(families) > 1 else ():
+        if _NAME not in name:
+            raise OptionError(
+                "several families need a file each; give --out-dir DIR or, to align them all as "
+                "one, join them with cat"
+                if option == "-o"
+                else f"several families need a file each, so put {_NAME} in the name after {option}"
+            )
+    planned = [_filled(pattern, family) for family in families]
+    if sum(is_standard_stream(name) for files in planned for name in files.inputs) > 1:
+        raise OptionError("standard input can be read only once; name files for the others")
+    _refuse_clashes(planned)
+    return planned
+
+
+def _filled(pattern: Files, family: str) -> Files:
+    path = PurePath("stdin" if is_standard_stream(family) else family)
+    stem = PurePath(path.stem).stem if path.suffix.lower() in _COMPRESSED else path.stem
+    return Files._make([family, *(name and name.replace(_NAME, stem) for name in pattern[1:])])
+
+
+def _refuse_clashes(planned: list[Files]) -> None:
+    writers: dict[str, str] = {}
+    for files in planned:
+        for option, name in files.outputs.items():
+            writer = option if len(planned) == 1 else files.family
+            place = name if is_standard_stream(name) else os.path.realpath(name)
+            if place in writers and place != os.devnull:
+                shown = "standard output" if is_standard_stream(name) else name
+                raise OptionError(
+                    f"{writers[place]} and {writer} would both be written to {shown}; "
+                    "give them different names"
+                )
+            writers[place] = writer

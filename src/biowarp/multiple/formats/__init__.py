@@ -1,0 +1,1 @@
+"""Alignments and guide trees as text, and the HTML report."""

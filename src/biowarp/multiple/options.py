@@ -1,0 +1,120 @@
+"""Check what the user asked for. Nothing here needs NumPy, since --help reads it."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, TypedDict, get_args
+
+from biowarp.errors import OptionError
+from biowarp.multiple.settings import Annealing, Method, Objective, Settings
+
+SequenceType = Literal["auto", "protein", "dna", "rna"]
+
+DEFAULTS = Settings()
+
+_LARGEST_COUNT = (1 << 31) - 1
+_LARGEST_SEED = (1 << 63) - 1
+_LEAST_COUNTS = {
+    "population": 1,
+    "islands": 1,
+    "generations": 0,
+    "patience": 0,
+    "migration_interval": 1,
+}
+
+
+class MsaOptions(TypedDict, total=False):
+    """The keywords of `biowarp.msa` that hold for any family, but for those of resources."""
+
+    sequence_type: SequenceType
+    method: Method
+    seed: int
+    objective: Objective
+    population: int
+    islands: int | None
+    generations: int
+    patience: int
+    start_temperature: float
+    end_temperature: float
+    migration_interval: int
+    time_limit: float | None
+
+
+@dataclass(frozen=True)
+class Options:
+    sequence_type: SequenceType
+    settings: Settings
+
+    @classmethod
+    def checked(
+        cls,
+        sequence_type: SequenceType = "auto",
+        method: Method = DEFAULTS.method,
+        seed: int = DEFAULTS.seed,
+        **annealing: Any,
+    ) -> "Options":
+        check_choice("the sequence type", sequence_type, get_args(SequenceType))
+        check_choice("the method", method, get_args(Method))
+        seed = _whole("the seed", seed, 0, _LARGEST_SEED)
+        return cls(sequence_type, Settings(method, seed, _checked_annealing(annealing)))
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_combination(*, adds: bool, keeps_length: bool, has_guide_tree: bool) -> None:
+    if keeps_length and not adds:
+        raise OptionError("--keep-length needs --add, and an alignment whose length it can keep")
+    if adds and has_guide_tree:
+        raise OptionError("--add follows no guide tree; leave out one of the two")
+
+
+def check_device(device: str) -> None:
+    if device.startswith("opencl"):
+        raise OptionError("multiple alignment does not run on OpenCL; choose cpu, cuda or auto")
+
+
+def _checked_annealing(given: dict[str, Any]) -> Annealing:
+    values = vars(DEFAULTS.annealing) | given
+    if unset_islands := given.get("islands") is None:
+        values["islands"] = DEFAULTS.annealing.islands
+    check_choice("the objective", values["objective"], get_args(Objective))
+    for key, least in _LEAST_COUNTS.items():
+        values[key] = _whole(key.replace("_", " "), values[key], least, _LARGEST_COUNT)
+    for key in ("start_temperature", "end_temperature"):
+        values[key] = _real(f"the {key.replace('_', ' ')}", values[key])
+    if values["time_limit"] is not None:
+        values["time_limit"] = _real("the time limit", values["time_limit"])
+    if unset_islands:
+        values["islands"] = min(values["islands"], values["population"])
+    annealing = Annealing(**values)
+    if annealing.islands > annealing.population:
+        raise OptionError(
+            f"a population of {annealing.population:,} cannot fill {annealing.islands:,} islands; "
+            "raise the population, which counts all islands together"
+        )
+    if annealing.end_temperature > annealing.start_temperature:
+        raise OptionError(
+            f"the end temperature, {annealing.end_temperature:g}, is above the start "
+            f"temperature, {annealing.start_temperature:g}; lower it"
+        )
+    return annealing
+
+
+def _whole(name: str, value: Any, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def _real(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise OptionError(f"{name} must be a number of 0 or more, not {value!r}")
+    return float(value)
