@@ -110,6 +110,12 @@ class Gpu:
         free: int = cupy.cuda.runtime.memGetInfo()[0] + self._pool.free_bytes()
         return free
 
+    def spare_memory(self) -> int:
+        """The free memory that the pool's limit allows."""
+        limit: int = self._pool.get_limit()
+        free = self.free_memory()
+        return min(free, limit - self._pool.used_bytes()) if limit else free
+
     def module(self, path: Path, definitions: Mapping[str, int]) -> Any:
         key = path, tuple(definitions.items())
         if key not in self._modules:

@@ -155,12 +155,12 @@ class CpuSteps:
         return Library(starts, entries)
 
 
-def scratch_bytes(family: Family, threads: int) -> int:
+def scratch_bytes(family: Family, entries: int, threads: int) -> int:
     longest, size = int(family.lengths.max()), len(family.residues)
     words = sum(_scratch_words(longest, (longest + LANES) * -(-longest // PANEL)))
     for_thread = 4 * words + 8 * (_MATCHES_AT_ONCE + 3 * size)
     pairs = len(family) * (len(family) - 1) // 2
-    return min(threads, max(pairs, 1)) * for_thread + 8 * SITE * size + 64 * pairs
+    return min(threads, max(pairs, 1)) * for_thread + 4 * entries + 8 * SITE * size + 64 * pairs
 
 
 def _scratch_words(height: int, steps: int) -> tuple[int, int, int, int]:

@@ -72,14 +72,12 @@ def _lay_out_rows(sites: Int32s, first: int, height: int, rows: Int32s) -> None:
 
 @helper
 def _lay_out_columns(sites: Int32s, first: int, stop: int, words: int, columns: Int32s) -> None:
-    """The last `words` of each site, by word, place in the strip and lane."""
+    """The last `words` of each site, by word, place in the strip and lane; then zeros."""
     for column in range(PANEL):
         place = np.uint64(column % STRIP * LANES + column // STRIP)
-        site = np.uint64(min(first + column, stop - 1) * SITE)
+        site, inside = np.uint64(min(first + column, stop - 1) * SITE), first + column < stop
         for word in range(SITE - words, SITE):
-            columns[place + np.uint64(word * PANEL)] = sites[site + np.uint64(word)]
-        if first + column >= stop:
-            columns[place + np.uint64(WORDS * PANEL)] = 0
+            columns[place + np.uint64(word * PANEL)] = sites[site + np.uint64(word)] * inside
 
 
 @helper
@@ -241,7 +239,8 @@ def _backward(
                 weight = np.int32(max(bits, _QUARTER)).view(np.float32) + np.float32(0.5)
                 packed = strip + (column << WEIGHT_BITS) + min(np.int64(weight), CERTAIN)
                 matches[np.uint64(count)] = packed
-                count += bits >= threshold
+                inside = columns[WORDS * PANEL + column * LANES + lane] != 0
+                count += (bits >= threshold) & inside & (0 <= step - lane < height)
     return count
 
 
