@@ -19,6 +19,8 @@ class Annealing:
     start_temperature: float = 1.0
     end_temperature: float = 0.01
     migration_interval: int = 5
+    effort: float = 1.0
+    """Scales the mutations of one individual in one generation, which grow with the family."""
     objective: Objective = "consistency"
     time_limit: float | None = None
     """Seconds of annealing for one family."""

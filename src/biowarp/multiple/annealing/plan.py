@@ -1,0 +1,113 @@
+"""What a search will do, fixed by its settings and the family's size before it starts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.multiple.annealing.layout import (
+    GAP_SHARERS,
+    RANDOM_PART,
+    REALIGN,
+    SEQUENCE,
+    SHAKE,
+    SHIFT,
+    SUBTREE,
+    Rules,
+)
+from biowarp.multiple.family import Family
+from biowarp.multiple.settings import Annealing
+
+MUTATIONS = {
+    (SEQUENCE, REALIGN): 4,
+    (SUBTREE, REALIGN): 4,
+    (RANDOM_PART, REALIGN): 1,
+    (GAP_SHARERS, REALIGN): 4,
+    (SUBTREE, SHAKE): 2,
+    (SEQUENCE, SHIFT): 1,
+    (GAP_SHARERS, SHIFT): 1,
+}
+"""How often each is drawn."""
+
+GRAFT_PERCENT = 30
+_CELLS_PER_QUOTA = 200
+_LEAST_QUOTA = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    family: Family
+    entry_count: int
+    settings: Annealing
+    seed: int
+    rank: int = 0
+    ranks: int = 1
+
+    @cached_property
+    def _island_starts(self) -> Int64s:
+        islands = min(self.settings.islands, self.settings.population)
+        return np.arange(islands + 1) * self.settings.population // islands
+
+    @cached_property
+    def _own_starts(self) -> list[int]:
+        """Where this rank's islands start, and the last one ends. Rank 0 always has some."""
+        islands = len(self._island_starts) - 1
+        first, stop = (-(-rank * islands // self.ranks) for rank in (self.rank, self.rank + 1))
+        starts: list[int] = self._island_starts[first : stop + 1].tolist()
+        return starts
+
+    @property
+    def individuals(self) -> range:
+        """This rank's."""
+        return range(self._own_starts[0], self._own_starts[-1])
+
+    @property
+    def busy_ranks_before(self) -> int:
+        """Of the ranks before this one, how many have islands."""
+        return min(self.rank, int(np.searchsorted(self._island_starts, self.individuals.start)))
+
+    @property
+    def last_island(self) -> slice:
+        """The rows of the island whose best goes on to the next rank."""
+        return slice(self._own_starts[-2] - self._own_starts[0], len(self.individuals))
+
+    @cached_property
+    def islands(self) -> Int32s:
+        """For each row: where its island starts and ends, and where its migrants' island does."""
+        starts = np.array(self._own_starts, np.int32) - self._own_starts[0]
+        own = np.column_stack([starts[:-1], starts[1:]])
+        before = np.roll(own, 1, axis=0)
+        if self.ranks > 1:
+            before[:1] = starts[-1], starts[-1] + 1
+        return np.repeat(np.hstack([own, before]), np.diff(starts), axis=0)
+
+    @cached_property
+    def recipes(self) -> Int32s:
+        return np.repeat(np.array(list(MUTATIONS), np.int32), list(MUTATIONS.values()), axis=0)
+
+    @cached_property
+    def rules(self) -> Rules:
+        family = self.family
+        quota = max(family.pair_cells // _CELLS_PER_QUOTA, _LEAST_QUOTA)
+        return Rules(
+            seed=self.seed % (1 << 63),
+            first_individual=self.individuals.start,
+            longest=int(family.lengths.max()),
+            sequence_cost=self.entry_count // len(family),
+            quota=max(round(quota * self.settings.effort), 1),
+            graft_percent=GRAFT_PERCENT,
+        )
+
+    def temperature(self, generation: int) -> float:
+        """Geometric cooling, or linear cooling where an end is 0."""
+        start, end = self.settings.start_temperature, self.settings.end_temperature
+        progress = max(generation - 1, 0) / max(self.settings.generations - 1, 1)
+        if start == 0 or end == 0:
+            return start + (end - start) * progress
+        return float(start * (end / start) ** progress)
+
+
+def usual_widest(family: Family) -> int:
+    """Room for nearly any family's alignments. Starts that outgrow it are made again with more."""
+    return min(len(family.residues), 4 * int(family.lengths.max()) + 256)
