@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
     from biowarp.homology.pairwise.api import align, iter_align
     from biowarp.homology.pairwise.results import AlignedPair
+    from biowarp.multiple.alignment import MultipleAlignment
+    from biowarp.multiple.api import msa, msa_many
     from biowarp.sequences.database_building import makedb
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "Hits",
     "InputError",
     "MemoryLimitError",
+    "MultipleAlignment",
     "OptionError",
     "OutputError",
     "QueryHits",
@@ -45,6 +48,8 @@ __all__ = [
     "iter_align",
     "iter_search",
     "makedb",
+    "msa",
+    "msa_many",
     "score_matrix",
     "search",
 ]
@@ -58,6 +63,8 @@ _HOMES = {
     "biowarp.sequences.database_building": ("makedb",),
     "biowarp.homology.pairwise.api": ("align", "iter_align"),
     "biowarp.homology.pairwise.results": ("AlignedPair",),
+    "biowarp.multiple.alignment": ("MultipleAlignment",),
+    "biowarp.multiple.api": ("msa", "msa_many"),
 }
 
 if not TYPE_CHECKING:

@@ -1,18 +1,21 @@
 """Multiple alignment from the command line, from its checked options to its closing line."""
 
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from biowarp.cli.inputs import as_sources
 from biowarp.cli.messages import log, progress
 from biowarp.cli.msa_files import Files
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpError, OptionError
+from biowarp.errors import BiowarpError, InputError, OptionError
 from biowarp.files.input import estimate_size, is_standard_stream
 from biowarp.files.output import check_outputs, make_folder
 from biowarp.multiple.batch import Batch, Done, start_device_early
@@ -23,6 +26,7 @@ from biowarp.wording import counted
 if TYPE_CHECKING:
     from biowarp.compute.mpi import World
     from biowarp.multiple.alignment import MultipleAlignment
+    from biowarp.multiple.methods import Job
     from biowarp.multiple.reading import Input
 
 _WRITERS = 8  # they mostly wait for the disk to confirm a file
@@ -118,7 +122,24 @@ class MsaRun:
                 fail(error)
         log.debug("read %s", counted(len(inputs), "family", "families"))
         jobs = [each.job for _, each in inputs]
+        if self.world:
+            _check_agreement(self.world, jobs)
         return inputs, Batch(jobs, self.options.settings, self.resources, self.world)
+
+
+def _check_agreement(world: "World", jobs: "list[Job]") -> None:
+    """Ranks that read different files would wait for each other for ever."""
+    checksum = 0
+    for job in jobs:
+        checksum = zlib.crc32(
+            job.family.offsets.data, zlib.crc32(job.family.residues.data, checksum)
+        )
+    differing = np.flatnonzero(world.concatenated(np.array([checksum])) != checksum)
+    if len(differing):
+        raise InputError(
+            f"ranks {world.rank} and {differing[0]} did not read the same sequences; put the "
+            "input where every machine can read it"
+        )
 
 
 def _write(alignment: "MultipleAlignment", files: Files, chosen: Format | None) -> None:

@@ -132,6 +132,21 @@ class MultipleAlignment:
         """A table with each column's confidence, conservation and occupancy."""
         _write(path, writing.column_table(self.confidence, self.conservation, self.occupancy))
 
+    def write_report(self, path: FilePath) -> None:
+        """One HTML page, which needs nothing beside it."""
+        from biowarp.multiple.formats.page import Page
+
+        page = Page(
+            self._label,
+            self.sequence_type,
+            self.method,
+            self._rows,
+            self._composition,
+            self.confidence,
+            self.curve,
+        )
+        _write(path, (piece.encode(errors="replace") for piece in page.pieces()))
+
     def to_biopython(self) -> "MultipleSeqAlignment":
         from Bio.Align import MultipleSeqAlignment
         from Bio.Seq import Seq

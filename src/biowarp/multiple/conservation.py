@@ -47,8 +47,12 @@ class Composition:
     @property
     def conservation(self) -> Floats:
         """The share of the rows that have the column's commonest residue, unless it is unknown."""
-        known = ~np.isin(self.codes, alphabet.encode("NX*" if self.nucleotide else "X*"))
-        return np.divide(self.counts[known].max(axis=0, initial=0), self.row_count)
+        return np.divide(self._known_counts().max(axis=0), self.row_count)
+
+    @property
+    def consensus(self) -> Bytes:
+        """The code of that residue."""
+        return self.codes[self._known_counts().argmax(axis=0)]
 
     def clustal_marks(self) -> Bytes:
         """For columns without gaps: one residue, or ones of a strongly or weakly similar group."""
@@ -59,3 +63,7 @@ class Composition:
                 marks[within == self.row_count] = ord(mark)
         marks[self.conservation == 1] = ord("*")
         return marks
+
+    def _known_counts(self) -> Int32s:
+        known = ~np.isin(self.codes, alphabet.encode("NX*" if self.nucleotide else "X*"))
+        return np.multiply(self.counts, known[:, None])

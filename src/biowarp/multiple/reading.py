@@ -6,11 +6,12 @@ import numpy as np
 
 from biowarp.errors import BiowarpError, InputError
 from biowarp.multiple.alignment import MultipleAlignment
-from biowarp.multiple.batch import Done, Job
+from biowarp.multiple.batch import Done
 from biowarp.multiple.detection import type_of
 from biowarp.multiple.existing import Existing, warn_of_dropped
 from biowarp.multiple.family import Family
 from biowarp.multiple.formats.newick_reading import TreeSource, read_tree
+from biowarp.multiple.methods import Job
 from biowarp.multiple.options import SequenceType
 from biowarp.multiple.rows import Rows
 from biowarp.sequences.parsing import EmptyRecords

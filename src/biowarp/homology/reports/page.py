@@ -5,17 +5,15 @@ text, and page.js builds one query at a time from it, so that a large report sti
 A browser that does not shows everything at once. Users' text passes through `escape` alone.
 """
 
-import base64
-import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
-from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
 
 from biowarp._version import __version__
+from biowarp.files.page_frame import page_top, resource
 from biowarp.homology.hits import Hit, QueryHits
 from biowarp.homology.reports.columns import COLUMNS, query_ends, target_ends
 from biowarp.homology.reports.context import ReportContext
@@ -48,28 +46,15 @@ class Page(Layout):
 
     def opening(self) -> Iterator[str]:
         context, scoring = self.context, self.context.scoring
-        style, script = _resource("page.css"), _resource("page.js")
-        policy = (
-            f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
-            "img-src data:"
-        )
+        style, script = resource(__package__, "page.css"), resource(__package__, "page.js")
         facts = {
             "Database": context.database,
             "Size": f"{counted(context.target_count, 'sequence')}, "
             f"{counted(context.target_residues, 'letter')}",
             "Scoring": f"{scoring.name}; gap costs {scoring.gap_open}/{scoring.gap_extend}",
         }
-        terms = "".join(
-            f"<div><dt>{term}</dt><dd>{escape(text)}</dd></div>" for term, text in facts.items()
-        )
-        yield _resource("page.html").format(
-            policy=policy,
-            style=style,
-            script=script,
-            mode=context.mode,
-            database=escape(context.database),
-            facts=terms,
-        )
+        yield page_top(context.mode, context.database, facts, style, script)
+        yield resource(__package__, "page.html").format(script=script)
 
     def section(self, query: QueryHits) -> str:
         self._hit_count += len(query.hits)
@@ -216,12 +201,3 @@ def _ruler(length: int) -> str:
 
 def _description(title: str, name: str) -> str:
     return title.removeprefix(name).strip()
-
-
-def _resource(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text("utf-8")
-
-
-def _digest(source: str) -> str:
-    """With these in its policy, the page runs no other code and reaches no network."""
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
