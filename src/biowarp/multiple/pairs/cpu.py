@@ -11,7 +11,15 @@ from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import Library
 from biowarp.multiple.pairs import arithmetic, library_kernels
-from biowarp.multiple.pairs.posterior_kernels import BORDER, LANES, PANEL, SITE, TRACE, find_matches
+from biowarp.multiple.pairs.posterior_kernels import (
+    BORDER,
+    LANES,
+    PANEL,
+    SITE,
+    STRIPS,
+    TRACE,
+    find_matches,
+)
 from biowarp.multiple.pairs.steps import CLASSES, Agreement, Relaxation, Sites
 
 # Work is counted in units of about a nanosecond: a cell, or a multiplication and addition.
@@ -163,10 +171,10 @@ def scratch_bytes(family: Family, entries: int, threads: int) -> int:
     return min(threads, max(pairs, 1)) * for_thread + 4 * entries + 8 * SITE * size + 64 * pairs
 
 
-def _scratch_words(height: int, steps: int) -> tuple[int, int, int, int]:
-    """Of rows, columns, borders and traces, for pairs of at most this height and these steps."""
+def _scratch_words(height: int, steps: int) -> tuple[int, ...]:
+    """Of rows, columns, strips, borders and traces, for pairs of at most this height and these steps."""
     traces = max(min(steps * TRACE * LANES, _TRACE_WORDS), (height + LANES) * TRACE * LANES)
-    return SITE * (height + 2 * LANES), SITE * PANEL, (steps + height + 1) * BORDER, traces
+    return SITE * (height + 2 * LANES), SITE * PANEL, STRIPS, (steps + height + 1) * BORDER, traces
 
 
 def _packed(vectors: Int8s, gap_open: NDArray[np.float32]) -> Int32s:

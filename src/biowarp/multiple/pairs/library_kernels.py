@@ -16,6 +16,7 @@ from biowarp.multiple.pairs.steps import CLASSES
 Entries = NDArray[np.uint32]
 
 _ENTRY = 0xFFFFFFFF
+_AT_ONCE = 8
 
 
 @helper
@@ -52,13 +53,21 @@ def place_partners(matches: Int64s, places: Int64s, entries: Entries) -> None:
 
 
 @helper
-def _add_row_end(entries: Entries, stop: int, bound: int, factor: int, totals: Entries) -> None:
-    """Add the entries from `bound` up. Some entry of the row must lie below."""
-    for place in range(stop - 1, -1, -1):
-        entry = np.int64(entries[np.uint64(place)])
-        if entry < bound:
-            break
-        totals[entry >> WEIGHT_BITS] += factor * (entry & LARGEST_WEIGHT)
+def _add_row_end(
+    entries: Entries, start: int, stop: int, bound: int, factor: int, totals: Entries
+) -> None:
+    """Add the entries from `bound` up, and perhaps a few before, which saves branches."""
+    while stop - start >= _AT_ONCE:
+        stop -= _AT_ONCE
+        for place in range(_AT_ONCE):
+            partner, weight = _split(entries[np.uint64(stop + place)])
+            totals[partner] += factor * weight
+        if entries[np.uint64(stop)] < bound:
+            return
+    while stop > start:
+        stop -= 1
+        partner, weight = _split(entries[np.uint64(stop)])
+        totals[partner] += factor * weight
 
 
 @kernel
@@ -78,7 +87,7 @@ def relax_rows(
 ) -> tuple[int, int]:
     """Do rows while `matches` is sure to hold them. Returns the next row and the matches' number.
 
-    `totals` is zero before and after, and a vector longer than the family.
+    `totals` is a vector longer than the family, and is kept zero after the row's sequence.
     """
     count, lanes = 0, lane_count(totals)
     for residue in range(first, stop):
@@ -91,8 +100,9 @@ def relax_rows(
             if middle >= later:
                 totals[middle] += own[sequence, owners[middle]] * CERTAIN * weight
             factor = through[owners[middle]] * weight
-            if factor:  # its row holds `residue` itself
-                _add_row_end(entries, starts[middle + 1], later << WEIGHT_BITS, factor, totals)
+            if factor:
+                start, end = starts[middle], starts[middle + 1]
+                _add_row_end(entries, start, end, later << WEIGHT_BITS, factor, totals)
         for other in range(sequence + 1, len(offsets) - 1):
             enough, end = splat(totals, least[sequence, other]), offsets[other + 1]
             for block in range(offsets[other], end, lanes):

@@ -4,6 +4,8 @@ Floats are stored as their bits, in int32 arrays. A border has BORDER numbers fo
 panel hands to the next. A trace has TRACE vectors for each step of a panel's forward pass.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,8 +52,12 @@ WORDS = DIMENSIONS // 2
 SITE = WORDS + 1
 BORDER = 4
 TRACE = 2 * STRIP + 1
+STRIPS = 4 * PANEL + LANES
+"""The size of the strips' state. It is too large for registers, and spills would be unaligned."""
 
 _CELL, _SHORT, _LONG, _EXPONENT = range(BORDER)
+_CELLS, _SHORTS, _LONGS, _PRODUCTS, _SHIFTS = range(0, STRIPS, PANEL)
+_OPENS = WORDS * PANEL
 _ODDS, _TRACED_EXPONENT = PANEL, 2 * PANEL  # after the matches
 _EXTEND, _LONG_WEIGHT, _TURN, _DIVIDEND, _THRESHOLD = range(5)
 _EVEN_ODDS = BIAS * UNITS_PER_BIT
@@ -81,30 +87,75 @@ def _lay_out_columns(sites: Int32s, first: int, stop: int, words: int, columns: 
 
 
 @helper
+def _opens_of_rows(height: int, step: int, rows: Int32s) -> Any:
+    return load(rows, WORDS * (height + 2 * LANES) + height + LANES - 1 - step)
+
+
+@helper
 def _score(height: int, rows: Int32s, columns: Int32s, trace: Int32s) -> None:
     """Put a panel's odds into its trace."""
-    stride = height + 2 * LANES
-    scores = registers(rows, STRIP)
+    scores, lowest = registers(rows, STRIP), splat(rows, _EVEN_ODDS + LOWEST_SCORE)
     for step in range(height + LANES):
-        place = height + LANES - 1 - step
         for column in range(STRIP):
             scores[column] = splat(rows, _EVEN_ODDS)
         for word in range(WORDS):
-            of_rows = load(rows, word * stride + place)
+            of_rows = load(rows, word * (height + 2 * LANES) + height + LANES - 1 - step)
             for column in range(STRIP):
                 product = dot_halves(of_rows, load(columns, word * PANEL + column * LANES))
                 scores[column] = add(scores[column], product)
         # Outside the sequence gap_open is 0, and so become the odds; inside, its bits are higher.
-        highest = minimum(
-            load(rows, WORDS * stride + place), splat(rows, _EVEN_ODDS + HIGHEST_SCORE)
-        )
+        highest = splat(rows, _EVEN_ODDS + HIGHEST_SCORE)
+        highest = minimum(_opens_of_rows(height, step, rows), highest)
         for column in range(STRIP):
-            score = minimum(
-                maximum(scores[column], splat(rows, _EVEN_ODDS + LOWEST_SCORE)), highest
-            )
-            store(
-                trace, step * TRACE * LANES + _ODDS + column * LANES, bits_left(score, SCORE_SHIFT)
-            )
+            odds = bits_left(minimum(maximum(scores[column], lowest), highest), SCORE_SHIFT)
+            store(trace, step * TRACE * LANES + _ODDS + column * LANES, odds)
+
+
+@helper
+def _begin_panel(cell: Any, constants: Int32s, strips: Int32s) -> tuple[Any, Any, Any]:
+    """Returns extend, long and turn."""
+    for place in range(0, PANEL, LANES):
+        store(strips, _CELLS + place, cell)
+        store(strips, _SHORTS + place, splat(strips, 0))
+        store(strips, _LONGS + place, splat(strips, 0))
+    return (
+        as_floats(splat(strips, constants[_EXTEND])),
+        as_floats(splat(strips, constants[_LONG_WEIGHT])),
+        as_floats(splat(strips, constants[_TURN])),
+    )
+
+
+@helper
+def _scale_between(before: Any, after: Any, like: Int32s) -> Any:
+    return as_floats(bits_left(add(subtract(before, after), splat(like, BIAS)), MANTISSA_BITS))
+
+
+@helper
+def _pass_gaps(
+    strips: Int32s, place: int, scale: Any, entering: Any, short: Any, across: Any, gaps: Any
+) -> tuple[Any, Any, Any]:
+    """The weight of the gaps that reach a cell, and the two that go on across from it."""
+    extend, long, turn = gaps
+    short_down = as_floats(load(strips, _SHORTS + place)) * scale
+    down = as_floats(load(strips, _LONGS + place)) * scale
+    store(strips, _SHORTS + place, as_bits(entering + extend * short_down))
+    store(strips, _LONGS + place, as_bits(down + entering))
+    reaching = (short_down + short) + long * (down + across)
+    return reaching, entering + extend * short, across + (entering + turn * down)
+
+
+@helper
+def _handover(strips: Int32s, place: int, short: Any, across: Any, exponent: Any) -> Any:
+    """What the next strip gets, in the order of a border."""
+    growth = subtract(bits_right(as_bits(across), MANTISSA_BITS), splat(strips, UNIT_EXPONENT))
+    growth = maximum(growth, splat(strips, 0))
+    excess = bits_left(growth, MANTISSA_BITS)
+    return (
+        maximum(subtract(load(strips, _CELLS + place), excess), splat(strips, 0)),
+        maximum(subtract(as_bits(short), excess), splat(strips, NEGLIGIBLE)),
+        subtract(as_bits(across), excess),
+        add(exponent, growth),
+    )
 
 
 @helper
@@ -112,55 +163,52 @@ def _forward(
     height: int,
     rows: Int32s,
     columns: Int32s,
+    strips: Int32s,
     constants: Int32s,
     left: Int32s,
     right: Int32s,
     trace: Int32s,
 ) -> None:
-    extend = as_floats(splat(rows, constants[_EXTEND]))
-    long = as_floats(splat(rows, constants[_LONG_WEIGHT]))
-    turn = as_floats(splat(rows, constants[_TURN]))
-    zero = splat(rows, 0)
-    cells, shorts, longs = registers(rows, STRIP), registers(rows, STRIP), registers(rows, STRIP)
-    # What each lane hands on, as it stands above the first row.
-    out_short, out_long, out_exponent = splat(rows, NEGLIGIBLE), splat(rows, UNIT), zero
-    out_cell = as_bits(long * as_floats(out_long))
-    corner, exponent = out_cell, zero
-    for column in range(STRIP):
-        cells[column], shorts[column], longs[column] = out_cell, zero, zero
+    unit, exponent = splat(rows, UNIT), splat(rows, 0)
+    corner = as_bits(as_floats(splat(rows, constants[_LONG_WEIGHT])) * as_floats(unit))
+    out = corner, splat(rows, NEGLIGIBLE), unit, exponent  # as above the first row
+    gaps = _begin_panel(corner, constants, strips)
     for step in range(height + LANES):
-        source, traced = min(step, height) * BORDER, step * TRACE * LANES
-        diagonal, corner = corner, shift_in(out_cell, left[source + _CELL])
-        short = as_floats(shift_in(out_short, left[source + _SHORT]))
-        across = as_floats(shift_in(out_long, left[source + _LONG]))
-        before, exponent = exponent, shift_in(out_exponent, left[source + _EXPONENT])
-        scale = as_floats(
-            bits_left(add(subtract(before, exponent), splat(rows, BIAS)), MANTISSA_BITS)
-        )
-        row_opens = as_floats(load(rows, WORDS * (height + 2 * LANES) + height + LANES - 1 - step))
+        source, traced = np.uint32(min(step, height)) * BORDER, step * TRACE * LANES
+        diagonal, corner = corner, shift_in(out[_CELL], left[source + _CELL])
+        short = as_floats(shift_in(out[_SHORT], left[source + _SHORT]))
+        across = as_floats(shift_in(out[_LONG], left[source + _LONG]))
+        before, exponent = exponent, shift_in(out[_EXPONENT], left[source + _EXPONENT])
+        scale = _scale_between(before, exponent, rows)
+        row_opens = as_floats(_opens_of_rows(height, step, rows))
         store(trace, traced + _TRACED_EXPONENT, exponent)
         for column in range(STRIP):
             place = column * LANES
-            opens = row_opens * as_floats(load(columns, WORDS * PANEL + place))
             match = as_floats(load(trace, traced + _ODDS + place)) * (as_floats(diagonal) * scale)
             store(trace, traced + place, as_bits(match))
-            short_down, down = as_floats(shorts[column]) * scale, as_floats(longs[column]) * scale
-            diagonal, entering = cells[column], match * opens
-            cells[column] = as_bits(match + ((short_down + short) + long * (down + across)))
-            shorts[column] = as_bits(entering + extend * short_down)
-            longs[column] = as_bits(down + entering)
-            short = entering + extend * short
-            across = across + (entering + turn * down)
-        growth = subtract(bits_right(as_bits(across), MANTISSA_BITS), splat(rows, UNIT_EXPONENT))
-        growth = maximum(growth, zero)
-        excess = bits_left(growth, MANTISSA_BITS)
-        out_cell = maximum(subtract(cells[STRIP - 1], excess), zero)
-        out_short = maximum(subtract(as_bits(short), excess), splat(rows, NEGLIGIBLE))
-        out_long, out_exponent = subtract(as_bits(across), excess), add(exponent, growth)
+            entering = match * (row_opens * as_floats(load(columns, _OPENS + place)))
+            reaching, short, across = _pass_gaps(
+                strips, place, scale, entering, short, across, gaps
+            )
+            diagonal = load(strips, _CELLS + place)
+            store(strips, _CELLS + place, as_bits(match + reaching))
+        out = _handover(strips, PANEL - LANES, short, across, exponent)
         target = max(step - (LANES - 1), 0) * BORDER
-        right[target + _CELL], right[target + _SHORT] = last_lane(out_cell), last_lane(out_short)
-        right[target + _LONG] = last_lane(out_long)
-        right[target + _EXPONENT] = last_lane(out_exponent)
+        for field in range(BORDER):
+            right[np.uint64(target + field)] = last_lane(out[field])
+
+
+@helper
+def _add_matches(
+    columns: Int32s, strips: Int32s, threshold: int, first: int, matches: Int64s, count: int
+) -> int:
+    """Those of the strip in the arrays' first lane, with no branches."""
+    for column in range(STRIP - 1, -1, -1):
+        bits = strips[_PRODUCTS + column * LANES] + strips[_SHIFTS]
+        weight = np.int32(max(bits, _QUARTER)).view(np.float32) + np.float32(0.5)
+        matches[np.uint64(count)] = first + (column << WEIGHT_BITS) + min(np.int64(weight), CERTAIN)
+        count += (bits >= threshold) & (columns[_OPENS + column * LANES] != 0)
+    return count
 
 
 @helper
@@ -168,6 +216,7 @@ def _backward(
     height: int,
     rows: Int32s,
     columns: Int32s,
+    strips: Int32s,
     constants: Int32s,
     border: Int32s,
     trace: Int32s,
@@ -176,71 +225,47 @@ def _backward(
     count: int,
 ) -> int:
     """Add the panel's likely matches, last first. `origin` is the match of its first cell."""
-    extend = as_floats(splat(rows, constants[_EXTEND]))
-    long = as_floats(splat(rows, constants[_LONG_WEIGHT]))
-    turn = as_floats(splat(rows, constants[_TURN]))
-    threshold, zero = constants[_THRESHOLD], splat(rows, 0)
-    cells, shorts, longs = registers(rows, STRIP), registers(rows, STRIP), registers(rows, STRIP)
-    # What each lane hands on, as it stands below the last row.
-    out_cell, out_short = zero, splat(rows, NEGLIGIBLE)
-    out_long = splat(rows, border[height * BORDER + _LONG])
-    out_exponent = splat(rows, border[height * BORDER + _EXPONENT])
-    corner, exponent = zero, out_exponent
-    for column in range(STRIP):
-        cells[column], shorts[column], longs[column] = zero, zero, zero
+    corner, exponent = splat(rows, 0), splat(rows, border[height * BORDER + _EXPONENT])
+    start = splat(rows, border[height * BORDER + _LONG])
+    out = corner, splat(rows, NEGLIGIBLE), start, exponent  # as below the last row
+    gaps, threshold = _begin_panel(corner, constants, strips), constants[_THRESHOLD]
     for step in range(height + LANES - 2, -1, -1):
-        source, traced = max(step - (LANES - 1), 0) * BORDER, step * TRACE * LANES
-        diagonal, corner = corner, shift_down_in(out_cell, border[source + _CELL])
-        short = as_floats(shift_down_in(out_short, border[source + _SHORT]))
-        across = as_floats(shift_down_in(out_long, border[source + _LONG]))
-        before, exponent = exponent, shift_down_in(out_exponent, border[source + _EXPONENT])
-        scale = as_floats(
-            bits_left(add(subtract(before, exponent), splat(rows, BIAS)), MANTISSA_BITS)
-        )
-        row_opens = as_floats(load(rows, WORDS * (height + 2 * LANES) + height + LANES - 1 - step))
-        best = zero
+        source, traced = np.uint32(max(step - (LANES - 1), 0)) * BORDER, step * TRACE * LANES
+        diagonal, corner = corner, shift_down_in(out[_CELL], border[source + _CELL])
+        short = as_floats(shift_down_in(out[_SHORT], border[source + _SHORT]))
+        across = as_floats(shift_down_in(out[_LONG], border[source + _LONG]))
+        before, exponent = exponent, shift_down_in(out[_EXPONENT], border[source + _EXPONENT])
+        scale = _scale_between(before, exponent, rows)
+        row_opens, best = as_floats(_opens_of_rows(height, step, rows)), splat(rows, 0)
         for column in range(STRIP - 1, -1, -1):
             place = column * LANES
-            opens = row_opens * as_floats(load(columns, WORDS * PANEL + place))
-            short_down, down = as_floats(shorts[column]) * scale, as_floats(longs[column]) * scale
-            entering, diagonal = as_floats(diagonal) * scale, cells[column]
-            rest = entering + opens * ((short_down + short) + long * (down + across))
-            cells[column] = as_bits(as_floats(load(trace, traced + _ODDS + place)) * rest)
-            shorts[column] = as_bits(entering + extend * short_down)
-            longs[column] = as_bits(down + entering)
-            short = entering + extend * short
-            across = across + (entering + turn * down)
+            entering, diagonal = as_floats(diagonal) * scale, load(strips, _CELLS + place)
+            reaching, short, across = _pass_gaps(
+                strips, place, scale, entering, short, across, gaps
+            )
+            rest = entering + (row_opens * as_floats(load(columns, _OPENS + place))) * reaching
+            cell = as_floats(load(trace, traced + _ODDS + place)) * rest
             product = as_bits(as_floats(load(trace, traced + place)) * rest)
-            store(columns, place, product)  # the scores are done with this space
+            store(strips, _CELLS + place, as_bits(cell))
+            store(strips, _PRODUCTS + place, product)
             best = maximum(best, product)
-        growth = subtract(bits_right(as_bits(across), MANTISSA_BITS), splat(rows, UNIT_EXPONENT))
-        excess = bits_left(growth, MANTISSA_BITS)
-        out_cell = maximum(subtract(cells[0], excess), zero)
-        out_short = maximum(subtract(as_bits(short), excess), splat(rows, NEGLIGIBLE))
-        out_long, out_exponent = subtract(as_bits(across), excess), add(exponent, growth)
+        out = _handover(strips, 0, short, across, exponent)
         target = min(step, height) * BORDER  # below the last row nothing changes
-        border[target + _CELL], border[target + _SHORT] = (
-            first_lane(out_cell),
-            first_lane(out_short),
-        )
-        border[target + _LONG] = first_lane(out_long)
-        border[target + _EXPONENT] = first_lane(out_exponent)
+        for field in range(BORDER):
+            border[np.uint64(target + field)] = first_lane(out[field])
 
         shift = add(load(trace, traced + _TRACED_EXPONENT), exponent)
         shift = bits_left(maximum(shift, splat(rows, _LOWEST_SHIFT)), MANTISSA_BITS)
+        store(strips, _SHIFTS, shift)
         likely = lanes_at_least(add(best, shift), splat(rows, threshold))
-        store(columns, PANEL, shift)
         while likely and count + STRIP <= len(matches):
             lane = lowest_bit(likely)
             likely &= likely - 1
-            strip = origin + (step - lane << 32) + (lane * STRIP << WEIGHT_BITS)
-            for column in range(STRIP - 1, -1, -1):
-                bits = columns[column * LANES + lane] + columns[PANEL + lane]
-                weight = np.int32(max(bits, _QUARTER)).view(np.float32) + np.float32(0.5)
-                packed = strip + (column << WEIGHT_BITS) + min(np.int64(weight), CERTAIN)
-                matches[np.uint64(count)] = packed
-                inside = columns[WORDS * PANEL + column * LANES + lane] != 0
-                count += (bits >= threshold) & inside & (0 <= step - lane < height)
+            first = origin + (step - lane << 32) + (lane * STRIP << WEIGHT_BITS)
+            if 0 <= step - lane < height:
+                count = _add_matches(
+                    columns[lane:], strips[lane:], threshold, first, matches, count
+                )
     return count
 
 
@@ -263,6 +288,7 @@ def find_matches(
     most_per_residue: int,
     rows: Int32s,
     columns: Int32s,
+    strips: Int32s,
     borders: Int32s,
     traces: Int32s,
     matches: Int64s,
@@ -298,7 +324,7 @@ def find_matches(
             if needs_trace:
                 left, right = borders[panel * border_size :], borders[(panel + 1) * border_size :]
                 _score(height, rows, columns, trace)
-                _forward(height, rows, columns, constants, left, right, trace)
+                _forward(height, rows, columns, strips, constants, left, right, trace)
             if visit == panels:  # start from the total's inverse, so that products are weights
                 total = np.int32(last_border[total_place]).view(np.float32)
                 inverse = np.float32(floats[_DIVIDEND] / total).view(np.int32)
@@ -308,7 +334,16 @@ def find_matches(
             if visit >= panels:
                 origin = (top << 32) + (start + panel * PANEL << WEIGHT_BITS)
                 count = _backward(
-                    height, rows, columns, constants, last_border, trace, origin, matches, count
+                    height,
+                    rows,
+                    columns,
+                    strips,
+                    constants,
+                    last_border,
+                    trace,
+                    origin,
+                    matches,
+                    count,
                 )
         for low in range(first_match, (first_match + count) // 2):
             high = first_match + count - 1 - low
