@@ -1,0 +1,1 @@
+"""Long, similar sequences: progressive alignment in bands around shared words."""
