@@ -149,6 +149,12 @@ def test_a_name_that_looks_like_markup_gets_a_prefix(chosen, name):
     assert AlignIO.read(io.StringIO(text), chosen)[0].id == f"_{name}"
 
 
+def test_a_no_break_space_does_not_end_a_name():
+    with pytest.warns(BiowarpWarning, match="as 'a_b'"):
+        text = alignment_of([("a\xa0b", "MKV"), ("café", "MRV")]).format("clustal")
+    assert [each.id for each in AlignIO.read(io.StringIO(text), "clustal")] == ["a_b", "café"]
+
+
 def test_conservation_is_the_share_of_the_commonest_residue():
     rows = random_rows(9, 200, letters="ACacX--")
     alignment = alignment_of([("n", row) for row in rows])

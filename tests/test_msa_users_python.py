@@ -155,6 +155,7 @@ def test_many_families_give_what_each_gives_alone(globins):
         {"start_temperature": float("nan")},
         {"start_temperature": 1, "end_temperature": 2},
         {"time_limit": -1},
+        {"effort": 0},
         {"seed": -1},
         {"method": "fast"},
         {"objective": "best"},
@@ -174,7 +175,8 @@ def test_wrong_options(options):
     [
         {"population": 1},
         {"population": 7, "islands": 3},
-        {"start_temperature": 0, "end_temperature": 0},
+        {"start_temperature": 0},
+        {"effort": 0.001},
         {"generations": 0},
         {"generations": 1, "seed": 2**63 - 1},
         {"time_limit": 0},

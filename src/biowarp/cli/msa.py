@@ -12,6 +12,7 @@ from biowarp.cli.blast_habits import MSA, CommandForBlastUsers
 from biowarp.cli.messages import log, show_messages
 from biowarp.multiple.formats.choice import EXTENSIONS, Format
 from biowarp.multiple.options import (
+    BOUNDED_BY,
     DEFAULTS,
     Options,
     SequenceType,
@@ -38,6 +39,10 @@ def _choice(names: Any) -> click.Choice[str]:
 
 def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     default = getattr(DEFAULTS.annealing, name.replace("-", "_"))
+    if name.replace("-", "_") in BOUNDED_BY:  # the library must know whether it was given
+        return click.option(
+            f"--{name}", type=type(default), metavar=metavar, show_default=str(default), help=text
+        )
     return click.option(f"--{name}", default=default, metavar=metavar, help=text)
 
 
@@ -82,18 +87,13 @@ def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     help="What annealing raises. sp, the classic sum of pairs, is less accurate.",
 )
 @_annealing("population", "N", "Alignments that are annealed, on all islands together.")
-@click.option(
-    "--islands",
-    type=int,
-    metavar="N",
-    show_default=str(DEFAULTS.annealing.islands),
-    help="Parts of the population that breed apart.",
-)
+@_annealing("islands", "N", "Parts of the population that breed apart.")
 @_annealing("generations", "N", "The most to run; 0 gives the best progressive alignment.")
 @_annealing("patience", "N", "Stop after so many generations without gain; 0 never does.")
 @_annealing("start-temperature", "T", "The higher, the more often a worse alignment is accepted.")
 @_annealing("end-temperature", "T", "That of the last generation.")
 @_annealing("migration-interval", "N", "Generations between exchanges among the islands.")
+@_annealing("effort", "X", "Scales how many mutations each alignment gets in a generation.")
 @click.option(
     "--time-limit",
     type=float,

@@ -119,7 +119,8 @@ class MultipleAlignment:
 
     def format(self, format: Format = "fasta") -> str:
         """The text of "fasta", "clustal", "stockholm", "phylip" or "a3m"."""
-        return decode(b"".join(self._pieces(format_for("", format))))
+        lines = b"".join(self._pieces(format_for("", format))).splitlines(keepends=True)
+        return "".join(map(decode, lines))  # each header may have an encoding of its own
 
     def write(self, path: FilePath, format: Format | None = None) -> None:
         """By default in the format of the name's extension, or else as FASTA."""

@@ -37,8 +37,9 @@ def msa(
     generations: int = DEFAULTS.annealing.generations,
     patience: int = DEFAULTS.annealing.patience,
     start_temperature: float = DEFAULTS.annealing.start_temperature,
-    end_temperature: float = DEFAULTS.annealing.end_temperature,
+    end_temperature: float | None = None,
     migration_interval: int = DEFAULTS.annealing.migration_interval,
+    effort: float = DEFAULTS.annealing.effort,
     time_limit: float | None = DEFAULTS.annealing.time_limit,
     seed: int = DEFAULTS.seed,
     device: str = "auto",
@@ -60,12 +61,13 @@ def msa(
             "anchored" for long, similar ones. "auto" chooses by size.
         objective: What annealing raises: "consistency", or "sp", the classic sum of pairs.
         population: The alignments that are annealed, on all islands together.
-        islands: Parts of the population that breed apart.
+        islands: Parts of the population that breed apart. The default is the command's.
         generations: The most to run; 0 gives the best progressive alignment.
         patience: Stop after so many generations without gain; 0 never does.
         start_temperature: The higher, the more often a worse alignment is accepted.
-        end_temperature: That of the last generation.
+        end_temperature: That of the last generation. The default is the command's.
         migration_interval: Generations between exchanges among the islands.
+        effort: Scales how many mutations each alignment gets in a generation.
         time_limit: The most seconds of annealing. A run that it ends may not repeat.
         seed: One seed gives one alignment.
         device: "auto", "cpu", "cuda" or "cuda:N".
@@ -91,6 +93,7 @@ def msa(
         start_temperature=start_temperature,
         end_temperature=end_temperature,
         migration_interval=migration_interval,
+        effort=effort,
         time_limit=time_limit,
     )
     check_combination(

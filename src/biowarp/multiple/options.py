@@ -15,6 +15,9 @@ DEFAULTS = Settings()
 
 _LARGEST_COUNT = (1 << 31) - 1
 _LARGEST_SEED = (1 << 63) - 1
+_LARGEST_EFFORT = 1000
+BOUNDED_BY = {"islands": "population", "end_temperature": "start_temperature"}
+"""These defaults give way to the other option, so that it can be lowered on its own."""
 _LEAST_COUNTS = {
     "population": 1,
     "islands": 1,
@@ -36,8 +39,9 @@ class MsaOptions(TypedDict, total=False):
     generations: int
     patience: int
     start_temperature: float
-    end_temperature: float
+    end_temperature: float | None
     migration_interval: int
+    effort: float
     time_limit: float | None
 
 
@@ -78,9 +82,8 @@ def check_device(device: str) -> None:
 
 
 def _checked_annealing(given: dict[str, Any]) -> Annealing:
-    values = vars(DEFAULTS.annealing) | given
-    if unset_islands := given.get("islands") is None:
-        values["islands"] = DEFAULTS.annealing.islands
+    unset = [key for key in BOUNDED_BY if given.get(key) is None]
+    values = vars(DEFAULTS.annealing) | {key: given[key] for key in given.keys() - unset}
     check_choice("the objective", values["objective"], get_args(Objective))
     for key, least in _LEAST_COUNTS.items():
         values[key] = _whole(key.replace("_", " "), values[key], least, _LARGEST_COUNT)
@@ -88,8 +91,13 @@ def _checked_annealing(given: dict[str, Any]) -> Annealing:
         values[key] = _real(f"the {key.replace('_', ' ')}", values[key])
     if values["time_limit"] is not None:
         values["time_limit"] = _real("the time limit", values["time_limit"])
-    if unset_islands:
-        values["islands"] = min(values["islands"], values["population"])
+    values["effort"] = _real("the effort", values["effort"])
+    if not 0 < values["effort"] <= _LARGEST_EFFORT:
+        raise OptionError(
+            f"the effort must be above 0 and at most {_LARGEST_EFFORT:,}, not {values['effort']:g}"
+        )
+    for key in unset:
+        values[key] = min(values[key], values[BOUNDED_BY[key]])
     annealing = Annealing(**values)
     if annealing.islands > annealing.population:
         raise OptionError(

@@ -54,6 +54,7 @@ class Parser:
         self._head = b""
         self._state = np.zeros(machine.STATE_SIZE, np.int64)
         self._state[machine.LINE] = 1
+        self._state[machine.VERBATIM] = buffer.verbatim
 
     def parse(self, blocks: Blocks) -> Iterator[None]:
         """Pauses after each block, when the caller may take complete records from the buffer."""
@@ -86,7 +87,6 @@ class Parser:
             reason, position = machine.scan(
                 data,
                 position,
-                machine.AS_WRITTEN if buffer.verbatim else machine.AS_CODES,
                 self._state,
                 buffer.filled,
                 buffer.residues,

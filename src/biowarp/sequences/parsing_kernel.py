@@ -16,7 +16,8 @@ GAPS = 5  # dropped from the current record, but each has a quality in FASTQ
 MISSING_QUALITIES = 6
 QUALITY_WIDTH = 7  # of the record's first quality line
 LINE_QUALITIES = 8
-STATE_SIZE = 9
+VERBATIM = 9  # store characters for codes, and keep gaps and a closing "*"; the caller sets it
+STATE_SIZE = 10
 
 # Slots of the `filled` array. The last two include the record that is still open.
 RECORDS = 0
@@ -33,6 +34,7 @@ INNER_COMMENT = 5
 PLUS_LINE = 6
 QUALITY = 7
 RECORD_END = 8
+VERBATIM_SEQUENCE = 9  # a place of its own, since a choice within SEQUENCE slows all reading
 
 # Reasons to return.
 BLOCK_DONE = 0
@@ -60,18 +62,11 @@ def _byte_kinds() -> Bytes:
 
 _KINDS = _byte_kinds()
 
-# What `scan` stores for each byte of a sequence line.
-_NOTHING = 255
-AS_CODES = np.where(_KINDS < SIZE, _KINDS, _NOTHING).astype(np.uint8)
-AS_WRITTEN = np.where(_KINDS <= _GAP, np.arange(256), _NOTHING).astype(np.uint8)
-"""Keeps case, gaps and a closing "*"."""
-
 
 @kernel
 def scan(
     block: Bytes,
     position: int,
-    stored: Bytes,
     state: Int64s,
     filled: Int64s,
     residues: Bytes,
@@ -93,8 +88,8 @@ def scan(
         start = position
         if place == SEQUENCE:
             while position < size:
-                code = stored[block[np.uint64(position)]]
-                if code == _NOTHING:
+                code = _KINDS[block[np.uint64(position)]]
+                if code >= SIZE:
                     break
                 residues[np.uint64(residue_end)] = code
                 residue_end += 1
@@ -111,6 +106,11 @@ def scan(
                     break
                 position += 1
             state[LINE_QUALITIES] += position - start
+        elif place == VERBATIM_SEQUENCE:
+            while position < size and _KINDS[block[np.uint64(position)]] <= _GAP:
+                residues[np.uint64(residue_end)] = block[np.uint64(position)]
+                residue_end += 1
+                position += 1
         elif place == RECORD_END:
             records = filled[RECORDS]
             if records + 1 == len(offsets):
@@ -175,7 +175,7 @@ def scan(
             state[GAPS] = 0
             place = HEADER
         elif place == SEQUENCE_LINE_START and kind != _OTHER:
-            place = SEQUENCE
+            place = VERBATIM_SEQUENCE if state[VERBATIM] else SEQUENCE
             continue
         elif place == SEQUENCE_LINE_START and byte == _SEMICOLON:
             place = INNER_COMMENT
@@ -184,7 +184,7 @@ def scan(
             continue
         elif place == SEQUENCE_LINE_START and byte == _PLUS and state[MARKER] == FASTQ_MARKER:
             place = PLUS_LINE
-        elif place == SEQUENCE and kind != _OTHER:
+        elif place in (SEQUENCE, VERBATIM_SEQUENCE) and kind != _OTHER:
             state[GAPS] += kind == _GAP
         else:
             reason = UNEXPECTED_BYTE

@@ -1,6 +1,7 @@
 """Read files and in-memory records into one sequence set, or into a stream of small ones."""
 
 import contextlib
+import functools
 import itertools
 import os
 from collections.abc import Generator, Iterable, Iterator
@@ -39,18 +40,22 @@ class Records:
 
 Input = File | Records
 
+# Asking takes as long as reading a small family, and one call may bring thousands.
+_granted_at_first = functools.cache(limits.granted_memory)
+
 
 def read_all(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> SequenceSet:
-    return _read_whole(inputs, block_size, verbatim=False)
+    return _read_whole(inputs, block_size, limits.granted_memory(), verbatim=False)
 
 
 def read_verbatim(inputs: Iterable[Input], *, block_size: int = BLOCK_SIZE) -> Verbatim:
     """With their case and gaps. Files may also be Clustal, Stockholm or PHYLIP."""
-    return Verbatim.of(_read_whole(inputs, block_size, verbatim=True))
+    return Verbatim.of(_read_whole(inputs, block_size, _granted_at_first(), verbatim=True))
 
 
-def _read_whole(inputs: Iterable[Input], block_size: int, *, verbatim: bool) -> SequenceSet:
-    granted = limits.granted_memory()
+def _read_whole(
+    inputs: Iterable[Input], block_size: int, granted: int, *, verbatim: bool
+) -> SequenceSet:
     buffer = RecordBuffer(granted - min(limits.PROGRAM_BYTES, granted // 2), verbatim=verbatim)
     for _ in _fill(buffer, _announcing_sizes(inputs, buffer, block_size), block_size):
         pass

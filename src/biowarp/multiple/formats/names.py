@@ -34,7 +34,8 @@ def names_for(format_name: str, headers: list[bytes], label: str) -> list[bytes]
     """Warns of those that had to change."""
     given = [name_in(header) for header in headers]
     reserved = _RESERVED.get(format_name)
-    names = distinct([b"_" + name if reserved and reserved.match(name) else name for name in given])
+    names = [b"_" + name if reserved and reserved.match(name) else name for name in given]
+    names = distinct(names if format_name == "Newick" else list(map(_unspaced, names)))
     changes = [
         f"{decode(old)!r} as {decode(new)!r}"
         for old, new in zip(given, names, strict=True)
@@ -48,6 +49,12 @@ def names_for(format_name: str, headers: list[bytes], label: str) -> list[bytes]
             stacklevel=2,
         )
     return names
+
+
+def _unspaced(name: bytes) -> bytes:
+    """Readers also end a name at white space beyond ASCII, as pasted from a web page."""
+    text, count = re.subn(r"\s", "_", decode(name))
+    return text.encode() if count else name
 
 
 def padded(names: list[bytes], least: int = 0) -> tuple[list[bytes], int]:
