@@ -1,0 +1,1 @@
+"""Large families: representatives are aligned accurately, and the rest to their profiles."""

@@ -1,0 +1,190 @@
+"""Sequences against profile HMMs: forward, backward, and the chain of most expected matches.
+
+An alignment weighs the product of its matches' odds and its moves' weights (see layout.py).
+Residues before its first or after its last match cost FLANK once. It may also JUMP from any
+match to any column of any later residue. That pays for long gaps, and it keeps all the numbers of
+a row within the range of a float, since none falls far below the sum of all earlier matches.
+"""
+
+import math
+
+import numpy as np
+
+from biowarp.compute.arrays import Bytes, Int32s, Int64s
+from biowarp.compute.jit import helper, kernel
+from biowarp.multiple.large.layout import (
+    CARRIES,
+    EXTEND,
+    FIRST,
+    FLANK,
+    JUMP,
+    LANES,
+    LAST,
+    LEAST_PROBABILITY,
+    MOST_CANDIDATES,
+    MOVES,
+    OPEN,
+    REACH,
+    RESCALE_BITS,
+    RESUME,
+    SKIP,
+    SKIP_MORE,
+    STAY,
+    SURE,
+    UNPLACED,
+    Singles,
+)
+from biowarp.multiple.large.stripes import (
+    accumulate,
+    add,
+    add_product,
+    lanes_above,
+    load,
+    lowest_bit,
+    multiply,
+    reverse,
+    shift_up,
+    splat,
+    store,
+    total,
+)
+
+
+_ZERO, _ONE, _FLANK = np.float32(0), np.float32(1), np.float32(FLANK)
+_LARGE, _SHRINK = np.float32(2.0**RESCALE_BITS), np.float32(2.0**-RESCALE_BITS)
+_ROW, _COLUMN, _SURENESS, _NEXT, CANDIDATE_FIELDS = range(5)
+_NO_CANDIDATE = 0
+
+
+@kernel
+def place(
+    letters: Bytes,
+    offsets: Int64s,
+    members: Int32s,
+    groups: Int32s,
+    models: Singles,
+    model_starts: Int64s,
+    depths: Int32s,
+    state: Singles,
+    forward: Singles,
+    rescales: Int32s,
+    candidates: Int32s,
+    chains: Int64s,
+    places: Int32s,
+    sureness: Bytes,
+) -> None:
+    """Give the residues of `members` their `places` and `sureness`. The rest is scratch space."""
+    for member in members:
+        group = groups[member]
+        depth, model = depths[group], model_starts[group]
+        width = depth * LANES
+        jump = np.float32(JUMP / width)
+        start, length = offsets[member], offsets[member + 1] - offsets[member]
+        likelihood, final_rescales, found = _ONE, 0, 1
+        for at in range(width + 1):
+            chains[at] = _NO_CANDIDATE
+        for backward in range(2):
+            moves = (model + model_starts[group + backward]) // 2
+            carries = moves + width * MOVES
+            for at in range(2 * width):
+                state[at] = 0
+            begin, matched, ended, rescaled, carry = _ONE, _ZERO, _ZERO, 0, splat(_ZERO)
+            for step in range(length):
+                row = length - 1 - step if backward else step
+                odds = carries + CARRIES * LANES + letters[start + row] * width
+                scale = 1.0
+                if backward:
+                    bits = RESCALE_BITS * (rescales[row] + rescaled - final_rescales)
+                    scale = math.ldexp(1.0, bits) / likelihood
+                else:
+                    rescales[row] = rescaled
+                least = splat(min(LEAST_PROBABILITY / scale, 1e38))
+                begins, jumps = splat(begin), splat(matched * jump)
+                reach = load(models, carries - (MOVES - REACH) * LANES)
+                diagonal = shift_up(add_product(load(state, 2 * (width - LANES)), reach, carry))
+                skipping = sums = ends = splat(_ZERO)
+                first_of_row = found
+                for at in range(0, width, LANES):
+                    here = moves + at * MOVES
+                    first = load(models, here + FIRST * LANES)
+                    entering = add(diagonal, add_product(jumps, first, begins))
+                    reach = load(models, here + REACH * LANES)
+                    diagonal = add_product(load(state, 2 * at), reach, carry)
+                    match = multiply(entering, load(models, odds + at))
+                    inserting = load(state, 2 * at + LANES)
+                    leaving = add_product(inserting, load(models, here + STAY * LANES), match)
+                    leaving = add_product(leaving, load(models, here + RESUME * LANES), skipping)
+                    store(state, 2 * at, leaving)
+                    opened = multiply(load(models, here + OPEN * LANES), match)
+                    inserting = add_product(opened, load(models, here + EXTEND * LANES), inserting)
+                    store(state, 2 * at + LANES, inserting)
+                    skipped = multiply(load(models, here + SKIP * LANES), match)
+                    skipping = add_product(
+                        skipped, load(models, here + SKIP_MORE * LANES), skipping
+                    )
+                    sums = add(sums, match)
+                    if not backward:
+                        ends = add_product(ends, load(models, here + LAST * LANES), match)
+                        store(forward, row * width + width - LANES - at, reverse(match))
+                        continue
+                    both = multiply(entering, load(forward, row * width + at))
+                    lanes = lanes_above(both, least)
+                    if lanes:
+                        store(state, 2 * width, both)
+                        while lanes and found < first_of_row + MOST_CANDIDATES:
+                            lane, new = lowest_bit(lanes), found * CANDIDATE_FIELDS
+                            probability = min(state[2 * width + lane] * scale, 1.0)
+                            candidates[new + _ROW] = row
+                            candidates[new + _COLUMN] = lane * depth + at // LANES
+                            candidates[new + _SURENESS] = int(probability * SURE)
+                            lanes, found = lanes & (lanes - 1), found + 1
+                _extend_chains(candidates, first_of_row, found, chains, width)
+                carry = shift_up(accumulate(models, carries, skipping))
+                matched += total(sums)
+                ended += total(ends) * (_FLANK if step < length - 1 else _ONE)
+                begin = _FLANK if step == 0 else begin
+                if matched > _LARGE:
+                    rescaled += 1
+                    matched, ended = matched * _SHRINK, ended * _SHRINK
+                    begin = begin * _SHRINK if rescaled < 4 else _ZERO
+                    carry = multiply(carry, splat(_SHRINK))
+                    for at in range(0, 2 * width, LANES):
+                        store(state, at, multiply(load(state, at), splat(_SHRINK)))
+            if not backward:
+                likelihood, final_rescales = ended, rescaled
+        for residue in range(start, start + length):
+            places[residue], sureness[residue] = UNPLACED, 0
+        link = (_best_chain(chains, width) & 0xFFFFFFFF) * CANDIDATE_FIELDS
+        while link != _NO_CANDIDATE:
+            residue = start + candidates[link + _ROW]
+            places[residue] = width - 1 - candidates[link + _COLUMN]
+            sureness[residue] = candidates[link + _SURENESS]
+            link = candidates[link + _NEXT] * CANDIDATE_FIELDS
+
+
+@helper
+def _best_chain(chains: Int64s, column: int) -> int:
+    """Of those that end below this column. `chains` is a Fenwick tree of gain << 32 | candidate."""
+    best = np.int64(_NO_CANDIDATE)
+    while column:
+        best = max(best, chains[column])
+        column &= column - 1
+    return best  # type: ignore[return-value]
+
+
+@helper
+def _extend_chains(candidates: Int32s, first: int, stop: int, chains: Int64s, width: int) -> None:
+    """Add one row's candidates, none of which may follow another."""
+    for candidate in range(first, stop):
+        at = candidate * CANDIDATE_FIELDS
+        best = _best_chain(chains, np.int64(candidates[at + _COLUMN]))  # type: ignore[arg-type]
+        candidates[at + _NEXT] = best & 0xFFFFFFFF
+        chains[width + 1 + candidate - first] = (
+            (best >> 32) + candidates[at + _SURENESS]
+        ) << 32 | candidate
+    for candidate in range(first, stop):
+        column = candidates[candidate * CANDIDATE_FIELDS + _COLUMN] + 1
+        chain = chains[width + 1 + candidate - first]
+        while column <= width:
+            chains[column] = max(chains[column], chain)
+            column += column & -column

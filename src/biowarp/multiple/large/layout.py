@@ -1,0 +1,47 @@
+"""How a profile HMM lies in memory, for the CPU and for place.cu.
+
+Its columns are cut into LANES stripes of `depth` columns, so that a vector holds one column of each
+stripe. The backward pass is the forward pass of the mirrored model over the reversed sequence, so a
+model is two halves of one form. A half is `depth` x MOVES vectors, then CARRIES vectors, then
+`depth` vectors of odds for each letter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from biowarp.compute.arrays import Int32s, Int64s
+
+Singles = NDArray[np.float32]
+
+LANES = 16
+
+FIRST, LAST, STAY, OPEN, EXTEND, SKIP, SKIP_MORE, RESUME, REACH, MOVES = range(10)
+"""The weights of a column: to start and to end an alignment in it; to go from its match to the
+next; to insert a first and a further residue behind it; to skip the next column after matching and
+after skipping this one; to match the next after skipping this one; and to do that after skipping
+from the start of the stripe."""
+
+CARRIES = 4
+"""The weights of skipping 1, 2, 4 and 8 whole stripes, up to the end of each."""
+
+FLANK = 1 / 8
+JUMP = 2.0**-12
+"""Shared among the columns that a jump may reach."""
+RESCALE_BITS = 20
+LEAST_PROBABILITY = 1 / 16
+"""Less likely matches are not considered."""
+MOST_CANDIDATES = 16
+"""Of one residue."""
+SURE = 255
+"""The sureness of probability 1."""
+UNPLACED = -1
+
+
+class Models(NamedTuple):
+    """One for each group of sequences."""
+
+    numbers: Singles
+    starts: Int64s
+    depths: Int32s

@@ -1,0 +1,114 @@
+"""Large families, in time and memory that grow with the number of sequences, not its square.
+
+1. Seeds that cover the family divide it into subfamilies.
+2. A sample of each subfamily is aligned to its seed, which gives its consensus.
+3. The accurate method aligns the consensuses. Their columns are the backbone.
+4. Every sequence is aligned to a profile HMM of the backbone that leans to its own subfamily.
+5. What is inserted between the backbone's columns is aligned within each gap.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.multiple.accurate import align_accurately
+from biowarp.multiple.engine import Engine
+from biowarp.multiple.family import Aligned, Family
+from biowarp.multiple.large.backbone import Placer, adopt_columns, consensus_of, family_models
+from biowarp.multiple.large.clades import choose_clades
+from biowarp.multiple.large.cpu import CpuPlacer
+from biowarp.multiple.large.guide import whole_tree
+from biowarp.multiple.large.insertions import finish_columns
+from biowarp.multiple.large.pool import Pool
+from biowarp.multiple.large.seeds import choose_seeds
+from biowarp.multiple.settings import Settings
+from biowarp.multiple.tree import Tree
+
+FEWEST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 2, 56, 128
+SAMPLED_OF_A_GROUP = 32
+TRAINING_ROUNDS = 1
+_PAIR_CELLS_ALWAYS_ALLOWED = 400_000_000
+_MOST_PAIR_CELLS = 4_000_000_000
+_BACKBONE_COLUMNS_PER_RESIDUE = 4
+
+_BYTES_PER_RESIDUE = 10
+_BYTES_PER_SEQUENCE = 400
+_BYTES_PER_PROFILE_COLUMN = 480
+
+
+class Sizes(NamedTuple):
+    """Fragments and long outliers make poor seeds."""
+
+    shortest_seed: int
+    longest_seed: int
+    seeds: int
+    most_columns: int
+
+
+def align_large(
+    family: Family, settings: Settings, engine: Engine, tree: Tree | None = None
+) -> Aligned:
+    """A column's confidence is the accurate method's for that column of the backbone, times the
+    mean posterior probability of its residues under their profiles. Inserted columns have 0.
+    """
+    [pool] = engine.workers.map(lambda _: Pool(family, engine.workers), [None])
+    placer = _placer_for(pool, engine)
+    lengths = pool.lengths[pool.distinct]
+    sizes = sizes_for(lengths)
+    eligible = pool.distinct[(lengths >= sizes.shortest_seed) & (lengths <= sizes.longest_seed)]
+    if tree is None:
+        seeds, top = choose_seeds(pool, eligible, sizes.seeds, settings.seed), None
+    else:
+        seeds, top = choose_clades(pool, tree, eligible, sizes.seeds)
+
+    sample = _sample(pool, eligible, seeds)
+    consensus = consensus_of(pool, placer, seeds, sample)
+    joined = align_accurately(consensus.sequences, settings, engine, top)
+    trust = adopt_columns(pool, sample, consensus, joined, sizes.most_columns)
+    for members in [sample] * TRAINING_ROUNDS + [pool.by_group(pool.distinct)]:
+        placer.place(family_models(pool, sample, len(trust)), members)
+
+    tree = tree or whole_tree(pool, joined.tree, len(trust))
+    confidence = pool.aside(lambda: finish_columns(pool, trust))
+    return Aligned(pool.places, confidence, tree, joined.curve)
+
+
+def sizes_for(lengths: Int64s) -> Sizes:
+    """From the lengths alone, so that all devices choose alike."""
+    ordered = np.sort(lengths)
+    usual = ordered[: math.ceil(0.95 * len(ordered))]
+    ends = usual.cumsum()
+    typical = int(usual[ends.searchsorted(ends[-1] / 2)])  # the length at the median residue
+    # A cell of the accurate method costs about as much as five cells of placing.
+    cells = min(max(int(ends[-1]) * typical // 5, _PAIR_CELLS_ALWAYS_ALLOWED), _MOST_PAIR_CELLS)
+    wanted = min(max(math.isqrt(len(lengths)), USUAL_SEEDS), MOST_SEEDS)
+    seeds = min(wanted, max(math.isqrt(2 * cells) // typical, FEWEST_SEEDS), len(lengths))
+    return Sizes(-(-3 * typical // 5), 2 * typical, seeds, _BACKBONE_COLUMNS_PER_RESIDUE * typical)
+
+
+def bytes_needed(family: Family) -> int:
+    """With one thread; more are used as the memory allows."""
+    sizes = sizes_for(family.lengths)
+    profiles = sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
+    matrix = 4 * int(family.lengths.max()) * sizes.most_columns
+    return _resident_bytes(family) + profiles + matrix
+
+
+def _resident_bytes(family: Family) -> int:
+    return _BYTES_PER_RESIDUE * len(family.residues) + _BYTES_PER_SEQUENCE * len(family)
+
+
+def _placer_for(pool: Pool, engine: Engine) -> Placer:
+    return CpuPlacer(pool, engine.memory - _resident_bytes(pool.family))
+
+
+def _sample(pool: Pool, eligible: Int32s, seeds: Int32s) -> Int32s:
+    """The sequences that profiles are learned from: the seeds, and the first of each group."""
+    members = pool.by_group(np.concatenate([seeds, eligible[~np.isin(eligible, seeds)]]))
+    groups = pool.groups[members]
+    sample: Int32s = members[
+        np.arange(len(members)) - groups.searchsorted(groups) < SAMPLED_OF_A_GROUP
+    ]
+    return sample

@@ -1,0 +1,191 @@
+"""Vectors of 16 floats for kernels, whatever the width of the processor's registers.
+
+With a fixed number of lanes, and no fused or reordered arithmetic, every processor and every GPU
+rounds alike. Indexes count array elements.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+
+from biowarp.compute import jit  # noqa: F401  (it applies BIOWARP_SIMD before Numba loads)
+from biowarp.multiple.large.layout import LANES
+
+# isort: split
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+WORD_BITS = 31
+
+_WORD = ir.IntType(32)
+_LLVM = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _StripesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+@register_model(_StripesType)
+class _StripesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _StripesType) -> None:
+        super().__init__(manager, kind, _LLVM)
+
+
+_VECTOR = _StripesType(name="stripes")
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, first: int = 0) -> Any:
+    """For the array and the index that are the arguments from `first` on."""
+    data = context.make_array(signature.args[first])(context, builder, args[first]).data
+    return builder.bitcast(builder.gep(data, [args[first + 1]]), _LLVM.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    """Lane LANES is a zero."""
+    return builder.shuffle_vector(vector, _LLVM(None), ir.VectorType(_WORD, len(lanes))(lanes))
+
+
+def _shift(builder: Any, vector: Any, distance: int) -> Any:
+    lanes = [lane - distance if lane >= distance else LANES for lane in range(LANES)]
+    return _shuffle(builder, vector, lanes)
+
+
+@_operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return _VECTOR(array, types.intp), emit
+
+
+@_operation
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, _VECTOR), emit
+
+
+@_operation
+def splat(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_LLVM(None), args[0], _WORD(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _VECTOR(types.float32), emit
+
+
+@_operation
+def add(_: Any, first: Any, second: Any) -> Any:
+    return _VECTOR(first, second), lambda _, builder, __, args: builder.fadd(*args)
+
+
+@_operation
+def multiply(_: Any, first: Any, second: Any) -> Any:
+    return _VECTOR(first, second), lambda _, builder, __, args: builder.fmul(*args)
+
+
+@_operation
+def add_product(_: Any, start: Any, first: Any, second: Any) -> Any:
+    """start + first * second, rounded twice."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(args[0], builder.fmul(args[1], args[2]))
+
+    return _VECTOR(start, first, second), emit
+
+
+@_operation
+def shift_up(_: Any, vector: Any) -> Any:
+    """Move each lane up by one; a zero enters at lane 0."""
+    return _VECTOR(vector), lambda _, builder, __, args: _shift(builder, args[0], 1)
+
+
+@_operation
+def reverse(_: Any, vector: Any) -> Any:
+    lanes = list(reversed(range(LANES)))
+    return _VECTOR(vector), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
+
+
+@_operation
+def accumulate(_: Any, factors: Any, index: Any, vector: Any) -> Any:
+    """For d = 1, 2, 4, 8, add to each lane the lane d below, times the next vector of `factors`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, sums = _address(context, builder, signature, args), args[2]
+        for step in range(4):
+            factor = builder.load(builder.gep(first, [_WORD(step)]), align=4)
+            sums = builder.fadd(sums, builder.fmul(factor, _shift(builder, sums, 1 << step)))
+        return sums
+
+    return _VECTOR(factors, types.intp, vector), emit
+
+
+@_operation
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, by adding the upper half to the lower until one is left."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for half in (8, 4, 2, 1):
+            upper = [lane + half if lane < half else LANES for lane in range(LANES)]
+            sums = builder.fadd(sums, _shuffle(builder, sums, upper))
+        return builder.extract_element(sums, _WORD(0))
+
+    return types.float32(vector), emit
+
+
+@_operation
+def lanes_above(_: Any, first: Any, second: Any) -> Any:
+    """One bit for each lane in which `first` is the greater."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(first, second), emit
+
+
+@_operation
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), emit
+
+
+@_operation
+def bit_count(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@_operation
+def advance_subsequences(_: Any, state: Any, index: Any, masks: Any, mask: Any, carry: Any) -> Any:
+    """One word of the bit-parallel longest common subsequence (Hyyrö 2004), in each lane.
+
+    Both arrays hold words of WORD_BITS bits, and the next bit takes the carry, which is returned.
+    The vector of carries is opaque, but zeros start it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(_WORD, LANES)
+        here, there = (
+            builder.bitcast(_address(context, builder, signature, args, first), words.as_pointer())
+            for first in (0, 2)
+        )
+        before = builder.load(here, align=4)
+        matches = builder.and_(before, builder.load(there, align=4))
+        sums = builder.add(builder.add(before, matches), builder.bitcast(args[4], words))
+        after = builder.or_(sums, builder.sub(before, matches))
+        builder.store(builder.and_(after, words((1 << WORD_BITS) - 1)), here, align=4)
+        return builder.bitcast(builder.lshr(sums, words(WORD_BITS)), _LLVM)
+
+    return _VECTOR(state, types.intp, masks, types.intp, _VECTOR), emit
