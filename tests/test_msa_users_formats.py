@@ -300,6 +300,11 @@ def test_ragged_rows_are_no_alignment(rows):
         Input.read(rows, "auto", add=["MKV"])
 
 
+def test_swapped_files_are_noticed():
+    with pytest.warns(BiowarpWarning, match="looks like the alignment"):
+        Input.read(["MKVLA"], "auto", add=["MK-LA", "MKVLA"])
+
+
 # Trees
 
 

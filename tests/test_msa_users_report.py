@@ -28,6 +28,9 @@ document.addEventListener("drawn", () => {
   seen.found = byId("status").textContent;
   type("column", 900);
   seen.stops = axes().map((axis) => axis.stop);
+  byId("dense").click();
+  type("column", 1);
+  seen.dense = point(x + view.cell, y).split(" ", 2);
   document.body.textContent = JSON.stringify(seen);
 });
 """
@@ -78,4 +81,5 @@ def test_the_page_works_in_a_browser(tmp_path):
         "colour": [0xA9, 0xCD, 0xF5, 0xFF],
         "found": "1 of 1: the last",
         "stops": [900, 200],
+        "dense": ["Column", "3"],
     }

@@ -1,10 +1,11 @@
 """From what the user gave to a job for the core, and from its result to an alignment."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from biowarp.errors import BiowarpError, InputError
+from biowarp.errors import BiowarpError, BiowarpWarning, InputError
 from biowarp.multiple.alignment import MultipleAlignment
 from biowarp.multiple.batch import Done
 from biowarp.multiple.detection import type_of
@@ -13,7 +14,7 @@ from biowarp.multiple.family import Family
 from biowarp.multiple.formats.newick_reading import TreeSource, read_tree
 from biowarp.multiple.methods import Job
 from biowarp.multiple.options import SequenceType
-from biowarp.multiple.rows import Rows
+from biowarp.multiple.rows import GAP, Rows
 from biowarp.sequences.parsing import EmptyRecords
 from biowarp.sequences.sources import SequenceSource, describe, read_verbatim
 from biowarp.sequences.verbatim import Verbatim
@@ -49,7 +50,15 @@ class Input:
             old = existing.rows.records.without_gaps().without_empty_records()
             if not len(old):
                 raise InputError(f"{label}: the alignment holds nothing but gaps")
-            added = _sequences_in(read_verbatim(add, role="added"), describe(add))
+            new = read_verbatim(add, role="added")
+            if _has_gapped_rows(new) and not _has_gapped_rows(records):
+                warnings.warn(
+                    f"{describe(add)} looks like the alignment, but loses its gaps and is added to "
+                    f"{label}; give the alignment first, and the new sequences after --add",
+                    BiowarpWarning,
+                    stacklevel=3,
+                )
+            added = _sequences_in(new, describe(add))
             members = old.followed_by(added)
             whole = " with ".join(dict.fromkeys([label, describe(add)]))
         sequences = members.encoded()
@@ -85,6 +94,10 @@ class Input:
             match_columns=match_columns,
             dropped=dropped,
         )
+
+
+def _has_gapped_rows(records: Verbatim) -> bool:
+    return len(records) > 1 and GAP in records.characters
 
 
 def _sequences_in(records: Verbatim, label: str) -> Verbatim:

@@ -54,7 +54,8 @@ for (const [colour, letters] of GROUPS[kind]) {
 }
 
 let data, theme, thumbnail;
-const view = { cell: 0, row: 0, left: 0, found: -1 };
+// A place counts the columns that are shown, and `view.columns` gives the column at each.
+const view = { cell: 1, row: 1, left: 0, found: -1, columns: [] };
 
 // The alignment
 
@@ -68,7 +69,7 @@ async function unpacked(name) {
 
 async function load() {
   const loaded = { columns: new Int32Array(await unpacked("steps")), starts: [0] };
-  for (const name of ["characters", "consensus", ...TRACKS]) {
+  for (const name of ["characters", "consensus", "occupancy", ...TRACKS]) {
     loaded[name] = new Uint8Array(await unpacked(name));
   }
   for (let at = 1; at < loaded.columns.length; at++) loaded.columns[at] += loaded.columns[at - 1];
@@ -80,15 +81,20 @@ async function load() {
   return { ...loaded, height: loaded.titles.length, width: loaded.consensus.length };
 }
 
-// The row's first character in this column or after it.
-function seek(row, column) {
-  let [low, high] = [data.starts[row], data.starts[row + 1]];
+// The first index at which the rising `columns` reach `column`.
+function seek(columns, column, low = 0, high = columns.length) {
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if (data.columns[middle] < column) low = middle + 1;
+    if (columns[middle] < column) low = middle + 1;
     else high = middle;
   }
   return low;
+}
+
+// The index of the character in this cell, or -1.
+function indexAt(row, column) {
+  const at = seek(data.columns, column, data.starts[row], data.starts[row + 1]);
+  return at < data.starts[row + 1] && data.columns[at] === column ? at : -1;
 }
 
 const isResidue = (character) => character !== DOT && character !== TILDE;
@@ -115,15 +121,16 @@ function axes() {
     return { first, shown, stop: Math.min(first + Math.ceil(shown), count), offsetOf };
   };
   const { clientWidth, clientHeight, scrollLeft, scrollTop, scrollWidth, scrollHeight } = scroller;
+  const room = clientWidth - view.left;
   return [
-    axis(data.width, view.cell, clientWidth - view.left, scrollLeft, scrollWidth - clientWidth),
+    axis(view.columns.length, view.cell, room, scrollLeft, scrollWidth - clientWidth),
     axis(data.height, view.row, clientHeight - TOP, scrollTop, scrollHeight - clientHeight),
   ];
 }
 
-function centreOn(column, row) {
+function centreOn(place, row) {
   const [across, down] = axes();
-  if (column !== null) scroller.scrollLeft = across.offsetOf(column);
+  if (place !== null) scroller.scrollLeft = across.offsetOf(place);
   if (row !== null) scroller.scrollTop = down.offsetOf(row);
   draw();
 }
@@ -154,24 +161,22 @@ function drawRows(pen, across, down) {
   const colouring = byId("colouring").value;
   for (let row = down.first; row < down.stop; row++) {
     const y = TOP + (row - down.first) * height;
-    let at = seek(row, across.first);
-    for (let column = across.first; column < across.stop; column++) {
-      const x = view.left + (column - across.first) * cell;
-      const filled = at < data.starts[row + 1] && data.columns[at] === column;
-      const character = filled ? data.characters[at++] : 0;
-      const colour = filled && colourOf(colouring, character, column);
+    for (let place = across.first; place < across.stop; place++) {
+      const [x, column] = [view.left + (place - across.first) * cell, view.columns[place]];
+      const character = data.characters[indexAt(row, column)];
+      const colour = character && colourOf(colouring, character, column);
       if (colour) box(pen, colour, x, y, cell, height);
       if (cell < SMALLEST_LETTER) continue;
-      const letter = filled ? String.fromCharCode(character) : "-";
-      write(pen, filled ? "text" : "muted", letter, x + cell / 2, y + height / 2 + 1);
+      const letter = character ? String.fromCharCode(character) : "-";
+      write(pen, character ? "text" : "muted", letter, x + cell / 2, y + height / 2 + 1);
     }
   }
 }
 
 function drawTracks(pen, across) {
   const { cell } = view;
-  for (let column = across.first; column < across.stop; column++) {
-    const x = view.left + (column - across.first) * cell;
+  for (let place = across.first; place < across.stop; place++) {
+    const [x, column] = [view.left + (place - across.first) * cell, view.columns[place]];
     TRACKS.forEach((name, track) => {
       const height = ((TRACK_HEIGHT - 4) * data[name][column]) / 100;
       const bottom = RULER_HEIGHT + (track + 1) * TRACK_HEIGHT;
@@ -188,7 +193,7 @@ function drawTracks(pen, across) {
   const step = [10, 20, 50].find((each) => each * cell >= TICK_SPACING);
   for (let tick = Math.ceil((across.first + 1) / step) * step; tick <= across.stop; tick += step) {
     const x = view.left + (tick - 0.5 - across.first) * cell;
-    write(pen, "muted", number(tick), x, RULER_HEIGHT / 2);
+    write(pen, "muted", number(view.columns[tick - 1] + 1), x, RULER_HEIGHT / 2);
     box(pen, "muted", Math.floor(x), RULER_HEIGHT - 3, 1, 4);
   }
 }
@@ -218,11 +223,9 @@ function sampled(width, height) {
   for (let y = 0; y < height; y++) {
     const row = Math.floor((y * data.height) / height);
     for (let x = 0; x < width; x++) {
-      const column = Math.floor((x * data.width) / width);
-      const at = seek(row, column);
-      if (at < data.starts[row + 1] && data.columns[at] === column) {
-        box(pen, colourOf(colouring, data.characters[at], column) ?? "panel", x, y, 1, 1);
-      }
+      const column = view.columns[Math.floor((x * view.columns.length) / width)];
+      const character = data.characters[indexAt(row, column)];
+      if (character) box(pen, colourOf(colouring, character, column) ?? "panel", x, y, 1, 1);
     }
   }
   return canvas;
@@ -231,14 +234,15 @@ function sampled(width, height) {
 function drawOverview(across, down) {
   const { clientWidth: width, clientHeight: height } = overview;
   const pen = cleared(overview, width, height);
-  thumbnail ??= sampled(clamp(width, 1, data.width), clamp(height, 1, data.height));
+  thumbnail ??= sampled(clamp(width, 1, view.columns.length), clamp(height, 1, data.height));
   pen.imageSmoothingEnabled = false;
   pen.drawImage(thumbnail, 0, 0, width, height);
   const span = (axis, count, size) => {
     const length = Math.max(((axis.stop - axis.first) / count) * (size - 2), 4);
     return [Math.min((axis.first / count) * (size - 2), size - 2 - length) + 1, length];
   };
-  const [[x, long], [y, high]] = [span(across, data.width, width), span(down, data.height, height)];
+  const [x, long] = span(across, view.columns.length, width);
+  const [y, high] = span(down, data.height, height);
   Object.assign(pen, { strokeStyle: theme.text, lineWidth: 2 }).strokeRect(x, y, long, high);
 }
 
@@ -264,15 +268,15 @@ function draw() {
 // Controls
 
 function resize() {
-  const [across, down] = view.cell ? axes() : [];
+  const [across, down] = axes();
   view.cell = Number(byId("zoom").value);
   view.row = Math.round(view.cell * ROW_PER_CELL);
   Object.assign(byId("extent").style, {
-    width: `${Math.min(view.left + data.width * view.cell, LARGEST_EXTENT)}px`,
+    width: `${Math.min(view.left + view.columns.length * view.cell, LARGEST_EXTENT)}px`,
     height: `${Math.min(TOP + data.height * view.row, LARGEST_EXTENT)}px`,
   });
   Object.assign(detail.style, { width: 0, height: 0 }); // or it would keep the old extent
-  const middle = (axis) => (axis?.first ? axis.first + axis.shown / 2 - 0.5 : 0);
+  const middle = (axis) => (axis.first ? axis.first + axis.shown / 2 - 0.5 : 0);
   centreOn(middle(across), middle(down));
 }
 
@@ -294,15 +298,15 @@ function recolour() {
 
 function describe({ offsetX, offsetY }) {
   const [across, down] = axes();
-  const column = across.first + Math.floor((offsetX - view.left) / view.cell);
+  const column = view.columns[across.first + Math.floor((offsetX - view.left) / view.cell)];
   const row = down.first + Math.floor((offsetY - TOP) / view.row);
   const inRow = offsetY >= TOP && row < data.height;
   const parts = [];
-  if (offsetX >= view.left && column < data.width) {
+  if (offsetX >= view.left && column !== undefined) {
     parts.push(`Column ${number(column + 1)}`);
     parts.push(...TRACKS.map((name) => `${name} ${data[name][column]}%`));
-    const at = inRow ? seek(row, column) : Infinity;
-    if (at < data.starts[row + 1] && data.columns[at] === column && isResidue(data.characters[at])) {
+    const at = inRow ? indexAt(row, column) : -1;
+    if (at >= 0 && isResidue(data.characters[at])) {
       const position = data.characters.subarray(data.starts[row], at + 1).filter(isResidue).length;
       parts.push(`${String.fromCharCode(data.characters[at])} at ${number(position)}`);
     }
@@ -326,7 +330,23 @@ function find(after) {
 function follow({ buttons, offsetX, offsetY }) {
   if (!buttons) return;
   const { clientWidth, clientHeight } = overview;
-  centreOn((offsetX / clientWidth) * data.width, (offsetY / clientHeight) * data.height);
+  centreOn((offsetX / clientWidth) * view.columns.length, (offsetY / clientHeight) * data.height);
+}
+
+function goTo(column) {
+  centreOn(seek(view.columns, column), null);
+}
+
+function chooseColumns() {
+  const [across] = axes();
+  const middle = view.columns[Math.floor((across.first + across.stop) / 2)] ?? 0;
+  const all = Array.from(data.occupancy.keys());
+  const dense = all.filter((column) => data.occupancy[column] >= 50);
+  byId("dense").disabled = [0, all.length].includes(dense.length);
+  view.columns = byId("dense").checked && dense.length ? dense : all;
+  thumbnail = null;
+  resize();
+  goTo(middle);
 }
 
 async function start() {
@@ -339,11 +359,11 @@ async function start() {
   [byId("waiting").hidden, byId("viewer").hidden] = [true, false];
   byId("status").textContent = HINT;
   recolour();
-  resize();
+  chooseColumns();
   // A few long rows often start far before the others, which would leave the first view empty.
-  const core = data.conservation.findIndex((percent) => percent >= 50);
+  const core = data.occupancy.findIndex((percent) => percent >= 50);
   const [{ shown }] = axes();
-  if (core > shown) centreOn(core + shown / 3, null);
+  if (core > shown) goTo(core + shown / 3);
 
   const repaint = () => (recolour(), draw());
   scroller.onscroll = draw;
@@ -351,8 +371,9 @@ async function start() {
   overview.onpointerdown = overview.onpointermove = follow;
   window.onresize = () => (recolour(), resize());
   byId("zoom").oninput = resize;
+  byId("dense").onchange = chooseColumns;
   byId("colouring").onchange = matchMedia("(prefers-color-scheme: dark)").onchange = repaint;
-  byId("column").oninput = ({ target }) => target.value && centreOn(target.value - 1, null);
+  byId("column").oninput = ({ target }) => target.value && goTo(target.value - 1);
   byId("find").oninput = () => find(-1);
   byId("find").onkeydown = ({ key }) => key === "Enter" && find(view.found);
   document.dispatchEvent(new Event("drawn"));

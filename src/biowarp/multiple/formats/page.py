@@ -76,6 +76,7 @@ class Page:
             "consensus": self.composition.consensus + np.uint8(ord("A")),
             "conservation": _percent(self.composition.conservation),
             "confidence": _percent(self.confidence),
+            "occupancy": _percent(self.composition.occupancy),
         }
 
 
