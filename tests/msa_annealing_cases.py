@@ -1,12 +1,14 @@
 """Small families with made-up libraries, and slow, obvious versions of the objectives."""
 
 import itertools
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from biowarp.compute.arrays import offsets_of
 from biowarp.compute.threads import Workers
+from biowarp.multiple.annealing.plan import scoring_for
 from biowarp.multiple.annealing.search import anneal
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Family
@@ -84,3 +86,16 @@ def rows_of(family, columns):
     rows = np.full((len(family), columns.max() + 1), "-")
     rows[family.owners, columns] = list(alphabet.decode(family.residues))
     return ["".join(row) for row in rows]
+
+
+def sum_of_pairs(family, columns):
+    scoring, total = scoring_for(family.nucleotide), 0
+    for one, other in itertools.combinations(rows_of(family, columns), 2):
+        steps = [(a, b) for a, b in zip(one, other, strict=True) if (a, b) != ("-", "-")]
+        total += sum(
+            -scoring.gap_extend if "-" in pair else scoring.matrix[tuple(alphabet.encode(pair))]
+            for pair in steps
+        )
+        for row in zip(*steps, strict=True):
+            total -= scoring.gap_open * len(re.findall("-+", "".join(row).strip("-")))
+    return total

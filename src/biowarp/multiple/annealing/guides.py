@@ -7,16 +7,16 @@ run of them. Row k joins the runs [FIRST, MIDDLE) and [MIDDLE, STOP), after the 
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s
-from biowarp.compute.jit import helper, kernel
+from biowarp.compute.jit import kernel
 from biowarp.compute.threads import Workers
-from biowarp.multiple.annealing.layout import FIRST, LEAF, MIDDLE, STOP
+from biowarp.multiple.annealing.compiling import Pointer, address_of, step
+from biowarp.multiple.annealing.layout import FIRST, GUIDE_FIELDS, LEAF, MIDDLE, STOP
 from biowarp.multiple.annealing.randomness import below, branch
 from biowarp.multiple.tree import Tree
 
 _DISTANCE_UNITS = 1 << 20
 _NOISE_UNITS = 1024
 _MOST_NOISE = 512
-_NEARER_SHARES = (8, 12, 15, 16)  # sixteenths: from average linkage to single linkage
 _CELLS_PER_TASK = 1 << 18
 _FAR = (1 << 31) - 1
 
@@ -26,67 +26,67 @@ def varied_guides(
 ) -> Int32s:
     """Individual 0 follows `tree`. The others cluster noisy distances, by several linkages."""
     count = tree.leaf_count
-    guides = np.zeros((len(individuals), count, 4), np.int32)
+    guides = np.zeros((len(individuals), count, GUIDE_FIELDS), np.int32)
     scale = _DISTANCE_UNITS / max(float(distances.max()), 1e-9)
     whole = np.ascontiguousarray(np.maximum(distances, 0) * scale, np.int32)
-    step = max(_CELLS_PER_TASK // count**2, 1)
-
-    def make(first: int) -> None:
-        scratch = np.empty((count, count), np.int32), np.empty((2, 2 * count), np.int32)
-        joins, some = np.empty((count - 1, 2), np.int32), guides[first : first + step]
-        _fill_guides(some, individuals[first], seed, given, whole, joins, *scratch)
+    batch = max(_CELLS_PER_TASK // count**2, 1)
 
     given = np.ascontiguousarray(tree.joins, np.int32)
-    workers.run(make, range(0, len(individuals), step))
+
+    def make(first: int) -> None:
+        scratch = np.empty(count * (count + 6), np.int32)
+        some = guides[first : first + batch]
+        _fill_guides(some, individuals[first], seed, given, whole, scratch)
+
+    workers.run(make, range(0, len(individuals), batch))
     return guides
 
 
 @kernel
 def _fill_guides(
-    guides: Int32s,
-    first_individual: int,
-    seed: int,
-    given: Int32s,
-    distances: Int32s,
-    made: Int32s,
-    apart: Int32s,
-    lists: Int32s,
+    guides: Int32s, first: int, seed: int, given: Int32s, distances: Int32s, scratch: Int32s
 ) -> None:
     count = len(distances)
+    sizes, firsts = address_of(scratch, 0), address_of(scratch, 2 * count)
     for row in range(len(guides)):
-        joins = given
-        if first_individual + row:
-            joins = made
-            _cluster(
-                joins, branch(branch(seed, first_individual + row), 0), distances, apart, lists
-            )
-        sizes, firsts = lists[0], lists[1]
+        joins, guide = address_of(given, 0), address_of(guides, row * count * GUIDE_FIELDS)
+        if first + row:
+            joins, apart = address_of(scratch, 4 * count), address_of(scratch, 6 * count)
+            key = branch(branch(seed, first + row), 0)
+            _cluster(joins, count, key, address_of(distances, 0), apart, sizes, firsts)
         for node in range(2 * count - 1):
-            join = node - count
-            sizes[node] = 1 if join < 0 else sizes[joins[join, 0]] + sizes[joins[join, 1]]
+            at = 2 * (node - count)
+            sizes[node] = 1 if at < 0 else sizes[joins[at]] + sizes[joins[at + 1]]
         firsts[2 * count - 2] = 0
         for join in range(count - 2, -1, -1):
-            first, left, right = firsts[count + join], joins[join, 0], joins[join, 1]
-            firsts[left], firsts[right] = first, first + sizes[left]
-            guides[row, join, FIRST] = first
-            guides[row, join, MIDDLE] = firsts[right]
-            guides[row, join, STOP] = first + sizes[count + join]
+            start, left, right = firsts[count + join], joins[2 * join], joins[2 * join + 1]
+            firsts[left], firsts[right] = start, start + sizes[left]
+            at = GUIDE_FIELDS * join
+            guide[at + FIRST], guide[at + MIDDLE] = start, firsts[right]
+            guide[at + STOP] = start + sizes[count + join]
         for leaf in range(count):
-            guides[row, firsts[leaf], LEAF] = leaf
+            guide[GUIDE_FIELDS * firsts[leaf] + LEAF] = leaf
 
 
-@helper
-def _cluster(joins: Int32s, key: int, distances: Int32s, apart: Int32s, lists: Int32s) -> None:
+@step
+def _cluster(
+    joins: Pointer,
+    count: int,
+    key: int,
+    distances: Pointer,
+    apart: Pointer,
+    nodes: Pointer,
+    chain: Pointer,
+) -> None:
     """By nearest-neighbour chains."""
-    count = len(distances)
-    nodes, chain = lists[0], lists[1]
     noise = 1 + below(key, 0, _MOST_NOISE)
-    nearer_share = _NEARER_SHARES[below(key, 1, len(_NEARER_SHARES))]
+    nearer_share = 8 + below(key, 1, 9)  # sixteenths: from average linkage to single linkage
     for x in range(count):
-        nodes[x], apart[x, x] = x, _FAR
+        nodes[x], apart[x * count + x] = x, _FAR
         for y in range(x):
             factor = _NOISE_UNITS + below(key, 2 + x * count + y, noise)
-            apart[x, y] = apart[y, x] = (distances[x, y] + 1) * factor // _NOISE_UNITS
+            distance = (distances[x * count + y] + 1) * factor // _NOISE_UNITS
+            apart[x * count + y] = apart[y * count + x] = distance
     depth = join = 0
     while join < count - 1:
         if depth == 0:
@@ -94,19 +94,19 @@ def _cluster(joins: Int32s, key: int, distances: Int32s, apart: Int32s, lists: I
         last = chain[depth - 1]
         previous = nearest = chain[max(depth - 2, 0)]
         for other in range(count):
-            if apart[last, other] < apart[last, nearest]:
+            if apart[last * count + other] < apart[last * count + nearest]:
                 nearest = other
         if nearest != previous:
             chain[depth] = nearest
             depth += 1
             continue
         kept, gone = min(last, nearest), max(last, nearest)
-        joins[join, 0], joins[join, 1] = nodes[kept], nodes[gone]
-        nodes[kept] = count + join
+        joins[2 * join], joins[2 * join + 1], nodes[kept] = nodes[kept], nodes[gone], count + join
         for other in range(count):
-            a, b = apart[kept, other], apart[gone, other]
+            a, b = apart[kept * count + other], apart[gone * count + other]
             linked = (nearer_share * min(a, b) + (16 - nearer_share) * max(a, b)) >> 4
-            apart[kept, other] = apart[other, kept] = _FAR if max(a, b) == _FAR else linked
-            apart[gone, other] = apart[other, gone] = _FAR
+            linked = _FAR if max(a, b) == _FAR else linked
+            apart[kept * count + other] = apart[other * count + kept] = linked
+            apart[other * count + gone] = _FAR
         depth -= 2
         join += 1

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from biowarp.sequences import alphabet
+
 MOST_SEQUENCES = 2048
 """So that the weight between two columns fits in 32 bits."""
 MOST_PARTNERS = 32
@@ -11,17 +13,19 @@ CHAIN_BITS = 30
 PARKED = 1 << 30
 """Added to the columns of sequences that take no part in a join."""
 UNPAIRED = -1
+LETTERS = alphabet.SIZE
 
 ABSENT, MOVING, STAYING = range(3)  # a sequence's side in a move
 FITNESS, WIDTH = range(2)  # in `Individuals.vitals`
-LEAF, FIRST, MIDDLE, STOP = range(4)  # in a guide: see `guides.py`
+LEAF, FIRST, MIDDLE, STOP, GUIDE_FIELDS = range(5)  # in a guide: see `guides.py`
 SEQUENCE, SUBTREE, RANDOM_PART, GAP_SHARERS = range(4)  # which sequences a mutation moves
-REALIGN, SHIFT, SHAKE, GRAFT = range(4)  # what it does to them
+REALIGN, SHIFT, SHAKE, GRAFT, JOIN = range(5)  # what a move does to them
 
 SHORTEST_WINDOW = 16
+DENSE_WINDOW = 64
+"""The most columns that are realigned at once for the sum of pairs."""
 LONGEST_SHIFTED_BLOCK = 8
-MOVE_COST = 2000
-COLUMN_COST = 60
+MOVE_COST, COLUMN_COST, DENSE_CELL_COST, PAIR_STEP_COST = 2000, 60, 10, 8
 """Work is counted in library entries scanned; these are the other costs in that unit."""
 
 
@@ -48,10 +52,11 @@ class Rules(NamedTuple):
     sequence_cost: int  # of moving one sequence in full
     quota: int  # of work for one individual in one generation
     graft_percent: int
+    sum_of_pairs: int  # 1 or 0
 
 
 class Round(NamedTuple):
-    generation: int
+    generation: int  # 0 makes the starts
     temperature: int
     migrating: int  # 1 or 0
 

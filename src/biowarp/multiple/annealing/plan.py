@@ -1,7 +1,7 @@
 """What a search will do, fixed by its settings and the family's size before it starts."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from biowarp.multiple.annealing.layout import (
     SHIFT,
     SUBTREE,
     Rules,
+    Scheme,
 )
 from biowarp.multiple.family import Family
 from biowarp.multiple.settings import Annealing
+from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
 
 MUTATIONS = {
     (SEQUENCE, REALIGN): 4,
@@ -97,7 +99,34 @@ class Plan:
             sequence_cost=self.entry_count // len(family),
             quota=max(round(quota * self.settings.effort), 1),
             graft_percent=GRAFT_PERCENT,
+            sum_of_pairs=int(self.scheme is not None),
         )
+
+    @cached_property
+    def scheme(self) -> Scheme | None:
+        if self.settings.objective != "sp":
+            return None
+        scoring = scoring_for(self.family.nucleotide)
+        matrix = np.minimum(scoring.matrix, scoring.matrix.T) + np.int32(2 * scoring.gap_extend)
+        return Scheme(np.array(self.family.residues, np.uint8), matrix, scoring.gap_open)
+
+    @cached_property
+    def baseline(self) -> int:
+        """The objective less the kernels' fitness: the cost of gaps if nothing were aligned."""
+        if self.scheme is None:
+            return 0
+        extension = scoring_for(self.family.nucleotide).gap_extend
+        return -extension * (len(self.family) - 1) * len(self.family.residues)
+
+    def degree(self, best_start: int) -> float:
+        """The loss that is accepted with probability 1/e at temperature 1.
+
+        It is the mean weight that holds one residue in its column in the best start. For the sum
+        of pairs it is one point of the matrix against each other sequence.
+        """
+        if self.scheme is not None:
+            return len(self.family) - 1
+        return 2 * best_start / len(self.family.residues)
 
     def temperature(self, generation: int) -> float:
         """Geometric cooling, or linear cooling where an end is 0."""
@@ -106,6 +135,14 @@ class Plan:
         if start == 0 or end == 0:
             return start + (end - start) * progress
         return float(start * (end / start) ** progress)
+
+
+@cache
+def scoring_for(nucleotide: bool) -> Scoring:
+    """Of the sum of pairs."""
+    if nucleotide:
+        return load_nucleotide_scoring(reward=5, penalty=-4, gap_open=15, gap_extend=2)
+    return load_scoring("BLOSUM62")
 
 
 def usual_widest(family: Family) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from biowarp.compute.arrays import Floats, Int64s
 from biowarp.errors import OptionError
 from biowarp.multiple.annealing.cpu.population import CpuPopulation
-from biowarp.multiple.annealing.cpu.scratch import scratch_bytes
+from biowarp.multiple.annealing.cpu.scratch import scratch_sizes
 from biowarp.multiple.annealing.finishing import confidence_of, packed
 from biowarp.multiple.annealing.guides import varied_guides
 from biowarp.multiple.annealing.layout import FITNESS, MOST_SEQUENCES, WIDTH, Round
@@ -63,7 +63,8 @@ def bytes_needed(family: Family, annealing: Annealing, threads: int) -> int:
     """On the host, besides the library. A GPU needs about as much."""
     count, residues, widest = len(family), len(family.residues), usual_widest(family)
     individual = 2 * (4 * residues + 8 * widest) + 16 * count
-    working = scratch_bytes(residues, widest) + 4 * count**2
+    narrow, wide = scratch_sizes(count, residues, widest)
+    working = 4 * narrow + 8 * wide + 4 * count**2
     busy = min(threads, annealing.population)
     return (annealing.population + 1) * individual + busy * working + 100 * residues
 
@@ -91,7 +92,7 @@ class _Search:
                 break
             widest = min(4 * widest, len(plan.family.residues))
         self._record(vitals[:, FITNESS])
-        self._degree = 2 * self.curve[0].best / len(plan.family.residues)
+        self._degree = plan.degree(self.curve[0].best)
 
     def cool(self) -> None:
         settings = self._settings
@@ -109,7 +110,7 @@ class _Search:
         return best
 
     def _record(self, fitness: Int64s) -> None:
-        self._fitness = fitness
+        self._fitness = fitness = fitness + self._plan.baseline
         mean = int(fitness.sum()) / len(fitness)
         temperature = self._plan.temperature(len(self.curve))
         self.curve.append(Generation(int(fitness.max()), mean, temperature))

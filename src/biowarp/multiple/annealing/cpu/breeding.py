@@ -1,39 +1,22 @@
 """Progressive starts, and one generation of selection, crossover and mutation."""
 
-import numpy as np
-
 from biowarp.compute.arrays import Int32s, Int64s
-from biowarp.compute.jit import helper, kernel
+from biowarp.compute.jit import kernel
+from biowarp.multiple.annealing.compiling import Pointer, address_of, step
+from biowarp.multiple.annealing.cpu import sum_of_pairs
+from biowarp.multiple.annealing.cpu.chains import pair_by_library, pair_leftovers
 from biowarp.multiple.annealing.cpu.crossover import take_better_blocks
-from biowarp.multiple.annealing.cpu.joining import (
-    first_from,
-    lift,
-    merge,
-    pair_best,
-    put_back,
-    weigh,
-)
-from biowarp.multiple.annealing.cpu.scratch import GAINED, LOST, PAIRING, Scratch
+from biowarp.multiple.annealing.cpu.joining import lift, merge, put_back, score_columns, weigh
+from biowarp.multiple.annealing.cpu.moves import next_join, next_mutation
+from biowarp.multiple.annealing.cpu.scratch import Move, Work, work_on
 from biowarp.multiple.annealing.layout import (
-    ABSENT,
-    CHAIN_BITS,
-    COLUMN_COST,
-    FIRST,
     FITNESS,
-    GAP_SHARERS,
     GRAFT,
-    LEAF,
-    LONGEST_SHIFTED_BLOCK,
-    MIDDLE,
-    MOVE_COST,
-    MOVING,
+    GUIDE_FIELDS,
+    JOIN,
     PARKED,
-    RANDOM_PART,
-    SHAKE,
+    REALIGN,
     SHIFT,
-    SHORTEST_WINDOW,
-    STAYING,
-    STOP,
     SUBTREE,
     UNPAIRED,
     WIDTH,
@@ -41,79 +24,16 @@ from biowarp.multiple.annealing.layout import (
     Problem,
     Round,
     Rules,
+    Scheme,
 )
 from biowarp.multiple.annealing.randomness import allowance, below, branch
 from biowarp.multiple.library import LARGEST_WEIGHT, WEIGHT_BITS
-
-_at = np.uint64
-
-
-@kernel
-def start(
-    problem: Problem,
-    rules: Rules,
-    guide: Int32s,
-    columns: Int32s,
-    scores: Int64s,
-    scratch: Scratch,
-) -> int:
-    """Align along the guide. Returns the width, or 0 if `scores` has too few columns."""
-    offsets, sides = problem.offsets, scratch.sides
-    for sequence in range(len(sides)):
-        sides[sequence] = ABSENT
-        for residue in range(offsets[sequence], offsets[sequence + 1]):
-            columns[residue] = PARKED + residue - offsets[sequence]
-    width = 0
-    for join in range(len(sides) - 1):
-        first, middle, stop = guide[join, FIRST], guide[join, MIDDLE], guide[join, STOP]
-        rows = span = 0
-        for place in range(first, stop):
-            sequence = guide[place, LEAF]
-            for residue in range(_at(offsets[sequence]), _at(offsets[sequence + 1])):
-                columns[residue] -= PARKED
-            end = columns[offsets[sequence + 1] - 1] + 1
-            if (place < middle) == (middle - first <= stop - middle):
-                sides[sequence], rows = MOVING, max(rows, end)
-            else:
-                sides[sequence], span = STAYING, max(span, end)
-        lift(offsets, columns, columns, 0, rows, scratch)
-        coarseness = _coarseness((middle - first) * (stop - middle), rules.longest)
-        pair_best(problem, columns, 0, rows, span, coarseness, 0, scratch)
-        width = merge(offsets, columns, scores, span, 0, rows, span, scratch)
-        if width == 0 or stop - first == len(sides):
-            break
-        for place in range(first, stop):
-            sequence = guide[place, LEAF]
-            sides[sequence] = ABSENT
-            for residue in range(_at(offsets[sequence]), _at(offsets[sequence + 1])):
-                columns[residue] += PARKED
-    return width
-
-
-@kernel
-def add_scores(problem: Problem, columns: Int32s, first: int, stop: int, scores: Int64s) -> None:
-    """Add the weight of each pair that shares a column, at its residue with the lower number."""
-    for residue in range(first, stop):
-        column, total = columns[residue], 0
-        at = problem.starts[residue + 1] - 1
-        while at >= problem.starts[residue] and problem.entries[_at(at)] >> WEIGHT_BITS > residue:
-            entry = problem.entries[_at(at)]
-            total += (entry & LARGEST_WEIGHT) * (columns[_at(entry >> WEIGHT_BITS)] == column)
-            at -= 1
-        scores[column] += total
-
-
-@helper
-def _coarseness(sequence_pairs: int, longest: int) -> int:
-    bits = 0
-    while sequence_pairs * longest * LARGEST_WEIGHT >> (CHAIN_BITS + bits):
-        bits += 1
-    return bits
 
 
 @kernel
 def breed(
     problem: Problem,
+    scheme: Scheme | None,
     rules: Rules,
     now: Round,
     recipes: Int32s,
@@ -121,51 +41,94 @@ def breed(
     guides: Int32s,
     parents: Individuals,
     children: Individuals,
-    first: int,
-    stop: int,
-    scratch: Scratch,
+    row: int,
+    narrow: Int32s,
+    wide: Int64s,
 ) -> None:
-    for row in range(first, stop):
-        key = branch(branch(rules.seed, rules.first_individual + row), now.generation)
-        parent, mate, elite = _select(parents.vitals, islands[row], row, now.migrating, key)
-        temperature = 0 if elite else now.temperature
-        columns, scores = children.columns[row], children.scores[row]
-        width = _copy(parents, parent, columns, scores)
-        grafts = mate != parent and below(key, 2, 100) < rules.graft_percent
-        spent = move = 0
-        while spent < rules.quota:
-            move_key = branch(key, 8 + move)
+    """Make one row of `children`. Starts and mutations share a loop, so that it compiles once."""
+    work = work_on(problem, children.columns, children.scores, row, narrow, wide)
+    residues, starting = children.columns.shape[1], now.generation == 0
+    guide = address_of(guides, row * work.count * GUIDE_FIELDS)
+    key = branch(branch(rules.seed, rules.first_individual + row), now.generation)
+    parent, mate, elite = _select(parents.vitals, address_of(islands, 4 * row), row, now, key)
+    temperature = 0 if elite else now.temperature
+    grafts = mate != parent and below(key, 2, 100) < rules.graft_percent
+    width = 0 if starting else _copy(work, parents, parent)
+    spent = turn = 0
+    while turn < work.count - 1 if starting else spent < rules.quota:
+        move_key = branch(key, 8 + turn)
+        if starting:
+            move = next_join(work, guide, turn)
+            width = move.span
+        else:
             recipe = below(move_key, 0, len(recipes))
             part, action = recipes[recipe, 0], recipes[recipe, 1]
-            if move == 0 and grafts:
+            if turn == 0 and grafts:
                 part, action = SUBTREE, GRAFT
-            width, cost = _mutate(
-                problem, rules, guides[row], columns, scores, width, part, action,
-                parents.columns[mate], parents.vitals[mate, WIDTH], move_key, temperature, scratch,
-            )  # fmt: skip
-            if width == 0:
-                width = _copy(parents, parent, columns, scores)
-            spent, move = spent + cost, move + 1
-        for turn in range(2):
-            other = mate if turn else parent
-            width = take_better_blocks(
-                columns, scores, width, parents.columns[other], parents.scores[other],
-                branch(key, 3), 0 if turn else temperature, scratch,
-            )  # fmt: skip
-        fitness = 0
-        for column in range(width):
-            fitness += scores[column]
-        if elite and fitness < parents.vitals[parent, FITNESS]:
-            width, fitness = (
-                _copy(parents, parent, columns, scores),
-                parents.vitals[parent, FITNESS],
-            )
-        children.vitals[row, FITNESS], children.vitals[row, WIDTH] = fitness, width
+            move = next_mutation(work, rules, guide, width, part, action, move_key)
+        spent, turn = spent + move.cost, turn + 1
+        if move.sequence_pairs == 0:
+            continue
+
+        lift(work, work.columns, move.low, move.rows)
+        if move.action == GRAFT:  # the subtree leaves its columns and takes the mate's arrangement
+            for column in range(move.span):
+                work.lost[column] = weigh(work, column, column)
+            move = Move(GRAFT, 0, parents.vitals[mate, WIDTH], width, 0, move.sequence_pairs, 0)
+            lift(work, address_of(parents.columns, mate * residues), 0, move.rows)
+        if move.action == SHIFT:
+            for at in range(move.rows):
+                inside = 0 <= at + move.distance < move.span
+                work.pairing[at] = at + move.distance if inside else UNPAIRED
+        elif scheme is not None and move.action == REALIGN:
+            sum_of_pairs.pair_by_profiles(work, scheme, move, width)
+        else:
+            pair_by_library(work, move, rules.longest, move_key)
+            pair_leftovers(work.pairing, move.rows, move.span)
+
+        # A graft faces Metropolis's test later, block by block, once mutations have mended it.
+        forced = move.action in (JOIN, GRAFT)
+        changed, gain = move.action == JOIN, 0
+        if move.action != JOIN:
+            changed, gain = _weigh_changes(work, move, scheme is None)
+        if scheme is not None and changed and not forced:
+            gain = sum_of_pairs.gain_of_pairing(work, scheme, move)
+        merged = 0
+        if changed and (forced or -gain <= allowance(move_key, 7, temperature)):
+            merged = merge(work, move, width)
+        if merged:
+            width = merged
+        elif starting:
+            children.vitals[row, WIDTH] = 0
+            return
+        elif forced:
+            width = _copy(work, parents, parent)
+        else:
+            put_back(work, move.low, move.rows)
+
+    if scheme is not None:
+        sum_of_pairs.score_columns(work, scheme, width)
+    elif starting:
+        score_columns(work, width)
+    for turn in range(0 if starting else 2):
+        other = mate if turn else parent
+        columns = address_of(parents.columns, other * residues)
+        scores = address_of(parents.scores, other * work.widest)
+        heat = 0 if turn else temperature
+        width = take_better_blocks(work, width, columns, scores, branch(key, 3), heat)
+    if scheme is not None and not starting:  # a gap may reach across a cut
+        sum_of_pairs.score_columns(work, scheme, width)
+    fitness = 0
+    for column in range(width):
+        fitness += work.scores[column]
+    if elite and not starting and fitness < parents.vitals[parent, FITNESS]:
+        width, fitness = _copy(work, parents, parent), parents.vitals[parent, FITNESS]
+    children.vitals[row, FITNESS], children.vitals[row, WIDTH] = fitness, width
 
 
-@helper
+@step
 def _select(
-    vitals: Int64s, island: Int32s, row: int, migrating: int, key: int
+    vitals: Int64s, island: Pointer, row: int, now: Round, key: int
 ) -> tuple[int, int, bool]:
     """A row's parent, its mate, and whether it is the island's elite, which never gets worse.
 
@@ -176,7 +139,7 @@ def _select(
     best, worst = _extremes(vitals, first, stop)
     parent = row
     if row == worst:
-        parent = _extremes(vitals, island[2], island[3])[0] if migrating else best
+        parent = _extremes(vitals, island[2], island[3])[0] if now.migrating else best
         if row == best and vitals[parent, FITNESS] <= vitals[row, FITNESS]:
             parent = row
     mate, rival = first + below(key, 0, stop - first), first + below(key, 1, stop - first)
@@ -185,7 +148,7 @@ def _select(
     return parent, mate, row == best
 
 
-@helper
+@step
 def _extremes(vitals: Int64s, first: int, stop: int) -> tuple[int, int]:
     best = worst = first
     for row in range(first, stop):
@@ -196,148 +159,41 @@ def _extremes(vitals: Int64s, first: int, stop: int) -> tuple[int, int]:
     return best, worst
 
 
-@helper
-def _copy(parents: Individuals, parent: int, columns: Int32s, scores: Int64s) -> int:
+@step
+def _copy(work: Work, parents: Individuals, parent: int) -> int:
+    residues = work.offsets[work.count]
+    columns = address_of(parents.columns, parent * residues)
+    scores = address_of(parents.scores, parent * work.widest)
     width: int = parents.vitals[parent, WIDTH]
-    for residue in range(len(columns)):
-        columns[residue] = parents.columns[parent, residue]
+    for residue in range(residues):
+        work.columns[residue] = columns[residue]
     for column in range(width):
-        scores[column] = parents.scores[parent, column]
+        work.scores[column] = scores[column]
     return width
 
 
-@helper
-def _mutate(
-    problem: Problem,
-    rules: Rules,
-    guide: Int32s,
-    columns: Int32s,
-    scores: Int64s,
-    width: int,
-    part: int,
-    action: int,
-    mate_columns: Int32s,
-    mate_width: int,
-    key: int,
-    temperature: int,
-    scratch: Scratch,
-) -> tuple[int, int]:
-    """Returns the width, or 0 if the alignment is spoilt, and the work that the move counts as."""
-    offsets, count = problem.offsets, len(scratch.sides)
-    pairing, gained, lost = scratch.lists[PAIRING], scratch.sums[GAINED], scratch.sums[LOST]
-    moving, gap_start, gap_stop = _choose_sides(offsets, guide, columns, width, part, key, scratch)
-    column_cost = COLUMN_COST + moving * rules.sequence_cost // width
-    low, span, distance = 0, width, 0
-    if action == SHIFT:
-        low, span, distance = _shift_window(gap_start, gap_stop, width, key)
-    elif action != GRAFT:
-        affordable = rules.quota // column_cost
-        span = min(max(min(width, affordable) >> below(key, 4, 4), SHORTEST_WINDOW), width)
-        centre = gap_start if part == GAP_SHARERS else below(key, 5, width)
-        low = min(max(centre - span // 2, 0), width - span)
-    cost = MOVE_COST + span * column_cost * (3 if action == GRAFT else 1)
-    if moving == 0:
-        return width, MOVE_COST
-
-    rows = span
-    lift(offsets, columns, columns, low, rows, scratch)
-    if action == GRAFT:
-        for column in range(span):
-            lost[column] = weigh(problem, columns, column, column, scratch)
-        rows = mate_width
-        lift(offsets, columns, mate_columns, low, rows, scratch)
-    if action == SHIFT:
-        for row in range(rows):
-            pairing[row] = row + distance if 0 <= row + distance < span else UNPAIRED
-    else:
-        coarseness = _coarseness(moving * (count - moving), rules.longest)
-        noise_key = branch(key, 6) | 1 if action == SHAKE else 0
-        pair_best(problem, columns, low, rows, span, coarseness, noise_key, scratch)
-
-    gain, changed = 0, False
-    for row in range(rows):
-        gained[row] = 0
-        if action != GRAFT:
-            lost[row] = 0
-            if pairing[row] == row:
-                continue
-            lost[row] = weigh(problem, columns, row, low + row, scratch)
-        column = PARKED if pairing[row] == UNPAIRED else low + pairing[row]
-        gained[row] = weigh(problem, columns, row, column, scratch)
-        gain, changed = gain + gained[row] - lost[row], True
-    # A graft is a crossover: it faces Metropolis's test block by block, after the mutations.
-    if action == GRAFT or (changed and -gain <= allowance(key, 7, temperature)):
-        merged = merge(offsets, columns, scores, width, low, rows, span, scratch)
-        if merged or action == GRAFT:
-            return merged, cost
-    put_back(columns, low, rows, scratch)
-    return width, cost
-
-
-@helper
-def _choose_sides(
-    offsets: Int64s,
-    guide: Int32s,
-    columns: Int32s,
-    width: int,
-    part: int,
-    key: int,
-    scratch: Scratch,
-) -> tuple[int, int, int]:
-    """Let the smaller side of a split move. Returns its size, and the columns of a gap nearby."""
-    sides = scratch.sides
-    count = len(sides)
-    first = below(key, 1, count)
-    stop = first + 1
-    if part == SUBTREE and count > 2:
-        join = below(key, 1, count - 2)
-        first, stop = guide[join, FIRST], guide[join, STOP]
-
-    # The first gap after a random residue of the first sequence.
-    leader = guide[first, LEAF]
-    end = offsets[leader + 1]
-    residue = offsets[leader] + below(key, 2, end - offsets[leader])
-    while residue + 1 < end and columns[residue + 1] == columns[residue] + 1:
-        residue += 1
-    gap_start = columns[residue] + 1
-    gap_stop = columns[residue + 1] if residue + 1 < end else width
-
-    chosen = 0
-    for place in range(count):
-        sequence = guide[place, LEAF]
-        inside = first <= place < stop
-        if part == RANDOM_PART:
-            inside |= below(key, 16 + sequence, 2) == 0
-        elif part == GAP_SHARERS:
-            end = offsets[sequence + 1]
-            residue = first_from(columns, offsets[sequence], end, gap_start)
-            inside = residue == end or columns[residue] != gap_start
-        sides[sequence] = MOVING if inside else STAYING
-        chosen += inside
-    if 2 * chosen > count:
-        for sequence in range(count):
-            sides[sequence] = MOVING + STAYING - sides[sequence]
-    return min(chosen, count - chosen), gap_start, gap_stop
-
-
-@helper
-def _shift_window(gap_start: int, gap_stop: int, width: int, key: int) -> tuple[int, int, int]:
-    """The start, span and distance that push a block of columns into the gap beside it."""
-    length = max(gap_stop - gap_start, 1)
-    distance = min(1 + below(key, 3, 2 * length), length)
-    block = 1 + below(key, 4, LONGEST_SHIFTED_BLOCK)
-    low, high = gap_start - block, gap_start + distance
-    if below(key, 5, 2):
-        low, high, distance = gap_stop - distance, gap_stop + block, -distance
-    return max(low, 0), min(high, width) - max(low, 0), distance
+@step
+def _weigh_changes(work: Work, move: Move, by_library: bool) -> tuple[bool, int]:
+    """Whether the pairing changes anything, and its gain. Rows that stay put need no scan."""
+    changed, gain = move.action == GRAFT, 0
+    for row in range(move.rows):
+        partner = work.pairing[row]
+        moves = move.action == GRAFT or (partner != row and work.heads[row] >= 0)
+        changed |= moves
+        column = PARKED if partner == UNPAIRED else move.low + partner
+        work.gained[row] = weigh(work, row, column) if moves and by_library else 0
+        if move.action != GRAFT:
+            work.lost[row] = weigh(work, row, move.low + row) if moves and by_library else 0
+            gain += work.gained[row] - work.lost[row]
+    return changed, gain
 
 
 @kernel
 def fill_support(problem: Problem, columns: Int32s, first: int, stop: int, support: Int64s) -> None:
+    entries, places = address_of(problem.entries, 0), address_of(columns, 0)
     for residue in range(first, stop):
         total = 0
-        for at in range(_at(problem.starts[residue]), _at(problem.starts[residue + 1])):
-            entry = problem.entries[at]
-            together = columns[_at(entry >> WEIGHT_BITS)] == columns[residue]
-            total += (entry & LARGEST_WEIGHT) * together
+        for at in range(problem.starts[residue], problem.starts[residue + 1]):
+            together = places[entries[at] >> WEIGHT_BITS] == places[residue]
+            total += (entries[at] & LARGEST_WEIGHT) * together
         support[residue] = total

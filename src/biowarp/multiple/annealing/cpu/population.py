@@ -9,7 +9,7 @@ import numpy as np
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.threads import Workers
 from biowarp.multiple.annealing.cpu import breeding
-from biowarp.multiple.annealing.cpu.scratch import Scratch, new_scratch
+from biowarp.multiple.annealing.cpu.scratch import new_scratch
 from biowarp.multiple.annealing.layout import FITNESS, WIDTH, Individuals, Problem, Round
 from biowarp.multiple.annealing.plan import Plan
 from biowarp.multiple.annealing.population import Individual
@@ -28,16 +28,14 @@ class CpuPopulation:
     def start(self, guides: Int32s, widest: int) -> Int64s:
         self._guides, self._widest, self._local = guides, widest, threading.local()
         self._parents, self._children = self._new_individuals(), self._new_individuals()
-        self._workers.run(self._start_rows, self._tasks(2 * self._plan.entry_count))
+        self._make_generation(Round(0, 0, 0), 2 * self._plan.entry_count)
         vitals: Int64s = self._parents.vitals[:-1].copy()
         return vitals
 
     def breed(self, rounds: Sequence[Round]) -> Int64s:
         fitness = np.empty((len(rounds), self._count), np.int64)
-        tasks = self._tasks(self._plan.rules.quota)
         for index, now in enumerate(rounds):
-            self._workers.run(partial(self._breed_rows, now), tasks)
-            self._parents, self._children = self._children, self._parents
+            self._make_generation(now, self._plan.rules.quota)
             fitness[index] = self._parents.vitals[:-1, FITNESS]
         return fitness
 
@@ -69,31 +67,18 @@ class CpuPopulation:
             np.zeros((rows, 2), np.int64),
         )
 
-    def _tasks(self, work_of_row: int) -> list[range]:
+    def _make_generation(self, now: Round, work_of_row: int) -> None:
         step = max(_TASK_WORK // max(work_of_row, 1), 1)
-        return [range(at, min(at + step, self._count)) for at in range(0, self._count, step)]
+        tasks = (range(at, min(at + step, self._count)) for at in range(0, self._count, step))
+        self._workers.run(partial(self._make_rows, now), tasks)
+        self._parents, self._children = self._children, self._parents
 
-    def _scratch(self) -> Scratch:
+    def _make_rows(self, now: Round, rows: range) -> None:
+        plan, family = self._plan, self._plan.family
         if not hasattr(self._local, "scratch"):
-            family = self._plan.family
             self._local.scratch = new_scratch(len(family), len(family.residues), self._widest)
-        scratch: Scratch = self._local.scratch
-        return scratch
-
-    def _start_rows(self, rows: range) -> None:
         for row in rows:
-            columns, scores, vitals = (array[row] for array in self._parents)
-            vitals[WIDTH] = breeding.start(
-                self._problem, self._plan.rules, self._guides[row], columns, scores, self._scratch()
-            )
-            if vitals[WIDTH]:
-                scores[:] = 0
-                breeding.add_scores(self._problem, columns, 0, len(columns), scores)
-                vitals[FITNESS] = scores.sum()
-
-    def _breed_rows(self, now: Round, rows: range) -> None:
-        plan = self._plan
-        breeding.breed(
-            self._problem, plan.rules, now, plan.recipes, plan.islands, self._guides,
-            self._parents, self._children, rows.start, rows.stop, self._scratch(),
-        )  # fmt: skip
+            breeding.breed(
+                self._problem, plan.scheme, plan.rules, now, plan.recipes, plan.islands,
+                self._guides, self._parents, self._children, row, *self._local.scratch,
+            )  # fmt: skip

@@ -1,41 +1,94 @@
-"""One thread's working memory."""
+"""What the steps of the kernel work on, as pointers."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
-from biowarp.multiple.annealing.layout import MOST_PARTNERS
+from biowarp.multiple.annealing.compiling import Pointer, address_of, step
+from biowarp.multiple.annealing.layout import DENSE_WINDOW, MOST_PARTNERS, Problem
 
 BLOCK = 16
 """Prefix maxima are kept in blocks of this many, each updated by a few vector instructions."""
 SINKS = 8
 """Entries that do not count are added to spare sums, which saves a branch."""
 
-# Rows of `Scratch.lists`. Later steps of a move reuse those of earlier ones.
-HEADS, PAIRING, TOUCHED, CELL_STARTS, WITHIN_BLOCKS, BEFORE_BLOCKS = range(6)
-# Rows of `Scratch.sums`.
-SUMS, GAINED, LOST, NEW_SCORES = range(4)
+_LISTS, _SUMS = 5, 4
+_SPARE = BLOCK + SINKS
 
 
-class Scratch(NamedTuple):
-    sides: Int32s  # by sequence
-    links: Int32s  # by residue: the next moving residue of its column, or -1
-    lists: Int32s
-    sums: Int64s
-    cells: Int32s  # (column, weight, value of the best chain that ends here)
+class Work(NamedTuple):
+    """One alignment in the making, and its thread's scratch space."""
+
+    count: int  # of sequences
+    widest: int
+    offsets: Pointer
+    starts: Pointer
+    entries: Pointer
+    columns: Pointer
+    scores: Pointer
+    sides: Pointer  # by sequence
+    links: Pointer  # by residue: the next lifted residue of its row, or -1
+    heads: Pointer  # by row: its first residue, or -1
+    pairing: Pointer
+    first_list: Pointer  # each step names these three for itself
+    second_list: Pointer
+    third_list: Pointer
+    cells: Pointer
+    sums: Pointer  # these four are int64
+    gained: Pointer
+    lost: Pointer
+    new_scores: Pointer
 
 
-def new_scratch(sequences: int, residues: int, widest: int) -> Scratch:
-    length = 2 * (widest + BLOCK + SINKS)
-    return Scratch(
-        np.empty(sequences, np.int32),
-        np.empty(residues, np.int32),
-        np.empty((6, length), np.int32),
-        np.empty((4, length), np.int64),
-        np.empty((widest * MOST_PARTNERS, 3), np.int32),
+class Move(NamedTuple):
+    """The moving sequences have `rows` columns from `low` on, and the staying ones `span`."""
+
+    action: int
+    low: int
+    rows: int
+    span: int
+    distance: int  # of a shift
+    sequence_pairs: int  # between the two sides
+    cost: int
+
+
+def scratch_sizes(count: int, residues: int, widest: int) -> tuple[int, int]:
+    """The numbers of int32 and of int64."""
+    length = 2 * (widest + _SPARE)
+    cells = 3 * MOST_PARTNERS * max(widest, 4 * DENSE_WINDOW)
+    return count + residues + _LISTS * length + cells, _SUMS * length
+
+
+def new_scratch(count: int, residues: int, widest: int) -> tuple[Int32s, Int64s]:
+    narrow, wide = scratch_sizes(count, residues, widest)
+    return np.empty(narrow, np.int32), np.zeros(wide, np.int64)
+
+
+@step
+def work_on(
+    problem: Problem, columns: Int32s, scores: Int64s, row: int, narrow: Int32s, wide: Int64s
+) -> Work:
+    count, residues, widest = len(problem.offsets) - 1, columns.shape[1], scores.shape[1]
+    lists, length = count + residues, 2 * (widest + _SPARE)
+    return Work(
+        count,
+        widest,
+        address_of(problem.offsets, 0),
+        address_of(problem.starts, 0),
+        address_of(problem.entries, 0),
+        address_of(columns, row * residues),
+        address_of(scores, row * widest),
+        address_of(narrow, 0),
+        address_of(narrow, count),
+        address_of(narrow, lists),
+        address_of(narrow, lists + length),
+        address_of(narrow, lists + 2 * length),
+        address_of(narrow, lists + 3 * length),
+        address_of(narrow, lists + 4 * length),
+        address_of(narrow, lists + 5 * length),
+        address_of(wide, 0),
+        address_of(wide, length),
+        address_of(wide, 2 * length),
+        address_of(wide, 3 * length),
     )
-
-
-def scratch_bytes(residues: int, widest: int) -> int:
-    return 4 * residues + (112 + 12 * MOST_PARTNERS) * (widest + BLOCK + SINKS)
