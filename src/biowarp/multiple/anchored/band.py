@@ -14,8 +14,8 @@ from biowarp.compute.jit import kernel
 _MARGIN = 7  # cells on each side of the rectangle between two anchors; a cell is two diagonals
 _WIDEST_MARGIN = 256
 _SPREAD = 4  # antidiagonals before and behind, for each cell of a wider margin
-_REACHES = 2048, 512, 128, 31  # how far from its middle a rectangle is searched
-_LEAST_ALLOWANCE = 1 << 24
+_REACHES = 512, 256, 128, 64, 31  # how far from its middle a rectangle is searched
+_LEAST_ALLOWANCE = 1 << 27
 _ALLOWANCE_PER_ANTIDIAGONAL = 2 * (_REACHES[-1] + 1)
 
 
@@ -32,7 +32,7 @@ class Band(NamedTuple):
 def most_cells(antidiagonals: int, widest: int) -> int:
     """Of any band, with one to spare on each antidiagonal."""
     allowance = max(_LEAST_ALLOWANCE, _ALLOWANCE_PER_ANTIDIAGONAL * antidiagonals)
-    return min(allowance, antidiagonals * (widest + 2))
+    return min(allowance, antidiagonals * (min(widest, 2 * _REACHES[0]) + 2))
 
 
 def margins_along(rows: Int64s, columns: Int64s) -> Int64s:

@@ -7,7 +7,7 @@ import numpy as np
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, Singles, offsets_of
 from biowarp.multiple.anchored import band_kernels as kernels
 from biowarp.multiple.anchored.anchors import find_anchors
-from biowarp.multiple.anchored.band import Band, band_through, margins_along, most_cells, widen
+from biowarp.multiple.anchored.band import Band, band_through, margins_along, widen
 from biowarp.multiple.anchored.band_kernels import IMPOSSIBLE, LANES, UNITS_PER_BIT
 from biowarp.multiple.anchored.letters import UNKNOWN, Letters
 from biowarp.multiple.anchored.profile import (
@@ -48,10 +48,13 @@ class Pairing(NamedTuple):
     """Of each step that is a match."""
 
 
-def bytes_to_pair(width: int, other_width: int, letters: Letters) -> int:
-    """At most, with both profiles and their join."""
-    columns = width + other_width
-    cells = most_cells(columns + 1, min(width, other_width))
+class TooLargeError(Exception):
+    def __init__(self, byte_count: int) -> None:
+        self.byte_count = byte_count
+
+
+def bytes_to_pair(columns: int, cells: int, letters: Letters) -> int:
+    """For so many columns in both profiles together, which count too, as does their join."""
     return 4 * cells + columns * (200 + 16 * len(letters.odds))
 
 
@@ -84,20 +87,29 @@ def side_of(profile: Profile, letters: Letters, role: int) -> Side:
     return Side(terms, width, consensus[common], common)
 
 
-def pair(first: Side, second: Side, letters: Letters) -> Pairing:
+def pair(first: Side, second: Side, letters: Letters, memory: int) -> Pairing:
+    """A band that needs more than `memory` is refused: narrowing it would change the result."""
     anchors = find_anchors(first.consensus, second.consensus, letters)
     rows = np.concatenate([[0], first.consensus_columns[anchors[0]], [first.width]])
     columns = np.concatenate([[0], second.consensus_columns[anchors[1]], [second.width]])
     gap_open = round(letters.gap_open * UNITS_PER_BIT)
     margins = margins_along(rows, columns)
-    search = BandSearch(first, second, gap_open, band_through(rows, columns, margins))
+
+    def searched() -> BandSearch:
+        band = band_through(rows, columns, margins)
+        needed = bytes_to_pair(first.width + second.width, int((band.sizes + 1).sum()), letters)
+        if needed > memory:
+            raise TooLargeError(needed)
+        return BandSearch(first, second, gap_open, band)
+
+    search = searched()
     for margin in _WIDENINGS:
         cramped = search.cramped[margins[search.cramped] < margin]
         if len(cramped):
             for start in np.unique(cramped // margin * margin).tolist():
                 widen(margins, start, start + margin, margin)
             del search  # before the next one takes as much memory
-            search = BandSearch(first, second, gap_open, band_through(rows, columns, margins))
+            search = searched()
     return Pairing(search.path, search.sureness())
 
 

@@ -1,7 +1,6 @@
 """Distances from the words that sequences share."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s
 from biowarp.compute.jit import kernel
@@ -11,18 +10,17 @@ from biowarp.multiple.anchored.letters import letters_of
 from biowarp.multiple.family import Family
 from biowarp.multiple.large.stripes import bit_count
 
-Sketches = NDArray[np.uint64]
-
 SKETCH_BITS = 1 << 15
 _SPARE_BITS = 8  # one in 256 words is in an unrelated sequence too
 _SEQUENCES_AT_ONCE = 16
+_DISTANCES_AT_ONCE = 1 << 20
 
 
 class Sketched:
     """Each sequence as a set of bits, one for each of a sample of its words."""
 
     def __init__(self, family: Family, workers: Workers) -> None:
-        self._workers = workers
+        self.lengths, self._workers = family.lengths, workers
         letters, longest = letters_of(family.nucleotide), int(family.lengths.max())
         self._word_size = size = (longest.bit_length() + _SPARE_BITS - 1) // letters.information + 1
         hashes = max(4 * longest, SKETCH_BITS)  # so that at most a quarter of the bits are set
@@ -34,8 +32,8 @@ class Sketched:
             return np.packbits(present[:-1])
 
         packed = np.array(list(workers.map(sketch_of, range(len(family)))))
-        self._sketches = packed.view(np.uint64)
-        self._sizes = np.array([np.count_nonzero(np.unpackbits(each)) for each in packed])
+        self._sketches = packed.view(np.int64)
+        self._sizes = np.bitwise_count(packed).sum(axis=1, dtype=np.int64)
 
     def distances(self, members: Int64s, others: Int64s) -> Floats:
         """About the share of letters that differ. A fragment is close to what contains it."""
@@ -57,6 +55,16 @@ class Sketched:
         self._workers.run(fill, range(0, len(members), _SEQUENCES_AT_ONCE))
         return distances
 
+    def nearest(self, members: Int64s, others: Int64s) -> tuple[Int64s, Floats]:
+        """For each member, the place in `others` of the closest, and its distance."""
+        places, least = np.empty(len(members), np.int64), np.empty(len(members))
+        rows = max(_DISTANCES_AT_ONCE // len(others), _SEQUENCES_AT_ONCE)
+        for start in range(0, len(members), rows):
+            part = slice(start, start + rows)
+            distances = self.distances(members[part], others)
+            places[part], least[part] = distances.argmin(axis=1), distances.min(axis=1)
+        return places, least
+
 
 @kernel
 def _mark(classes: Bytes, size: int, bits: int, hashes: int, words: Int64s, present: Bytes) -> None:
@@ -67,7 +75,7 @@ def _mark(classes: Bytes, size: int, bits: int, hashes: int, words: Int64s, pres
 
 
 @kernel
-def _count_shared(ours: Sketches, theirs: Sketches, shared: Int32s) -> None:
+def _count_shared(ours: Int64s, theirs: Int64s, shared: Int32s) -> None:
     for other in range(len(theirs)):
         for one in range(len(ours)):
             count = 0
