@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from biowarp.compute.arrays import Floats, Int32s, offsets_of
+from biowarp.compute.arrays import Floats, Int32s, Singles, offsets_of
 from biowarp.multiple.family import Aligned, Family
 from biowarp.multiple.large.counts import (
     LETTERS,
@@ -13,7 +13,7 @@ from biowarp.multiple.large.counts import (
     presence,
     sequence_weights,
 )
-from biowarp.multiple.large.layout import SURE, UNPLACED, Models, Singles
+from biowarp.multiple.large.layout import SURE, UNPLACED, Models
 from biowarp.multiple.large.pool import Pool
 from biowarp.multiple.large.profiles import Prior, build_models
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Singles
 from biowarp.compute.jit import kernel
-from biowarp.multiple.large.layout import SURE, UNPLACED, Singles
+from biowarp.multiple.large.layout import SURE, UNPLACED
 from biowarp.multiple.large.pool import Pool
 
 BEGUN, ENDED, STAYED, OPENED, EXTENDED, SKIPPED, RESUMED, LETTERS = range(8)

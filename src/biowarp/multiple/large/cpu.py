@@ -3,8 +3,8 @@
 import numpy as np
 
 from biowarp.compute.arrays import Int32s, aligned_empty
-from biowarp.multiple.large.cpu_kernels import CANDIDATE_FIELDS, place
-from biowarp.multiple.large.layout import LANES, MOST_CANDIDATES, Models
+from biowarp.multiple.large.cpu_kernels import place
+from biowarp.multiple.large.layout import CANDIDATE_FIELDS, LANES, MOST_CANDIDATES, Models
 from biowarp.multiple.large.pool import Pool
 
 _CELLS_OF_A_ROW = 64  # what a row costs beside its cells
@@ -25,14 +25,14 @@ class CpuPlacer:
             place(
                 pool.letters, pool.offsets, members[part], pool.groups, *models,
                 aligned_empty(2 * width + LANES, np.float32),
-                aligned_empty(int(cells[part].max()), np.float32),
+                aligned_empty(int(cells[part].max()), np.uint16),
                 np.empty(length, np.int32),
                 np.empty((length * MOST_CANDIDATES + 1) * CANDIDATE_FIELDS, np.int32),
                 np.empty(width + 1 + MOST_CANDIDATES, np.int64),
                 pool.places, pool.sureness,
             )  # fmt: skip
 
-        affordable = max(self._memory // (4 * int(cells.max(initial=1))), 1)
+        affordable = max(self._memory // (2 * int(cells.max(initial=1))), 1)
         tasks = pool.tasks(cells + lengths * _CELLS_OF_A_ROW)
         for _ in pool.workers.map(run, tasks, ahead=min(affordable, len(tasks))):
             pass

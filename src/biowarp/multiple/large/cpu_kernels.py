@@ -9,11 +9,15 @@ a row within the range of a float, since none falls far below the sum of all ear
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biowarp.compute.arrays import Bytes, Int32s, Int64s
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Singles
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.vectors import lowest_bit
 from biowarp.multiple.large.layout import (
+    CANDIDATE_FIELDS,
     CARRIES,
+    COLUMN,
     EXTEND,
     FIRST,
     FLANK,
@@ -23,16 +27,18 @@ from biowarp.multiple.large.layout import (
     LEAST_PROBABILITY,
     MOST_CANDIDATES,
     MOVES,
+    NEXT,
     OPEN,
     REACH,
     RESCALE_BITS,
     RESUME,
+    ROW,
     SKIP,
     SKIP_MORE,
     STAY,
     SURE,
+    SURENESS,
     UNPLACED,
-    Singles,
 )
 from biowarp.multiple.large.stripes import (
     accumulate,
@@ -40,19 +46,17 @@ from biowarp.multiple.large.stripes import (
     add_product,
     lanes_above,
     load,
-    lowest_bit,
+    load_halves,
     multiply,
-    reverse,
     shift_up,
     splat,
     store,
+    store_mirrored_halves,
     total,
 )
 
-
 _ZERO, _ONE, _FLANK = np.float32(0), np.float32(1), np.float32(FLANK)
 _LARGE, _SHRINK = np.float32(2.0**RESCALE_BITS), np.float32(2.0**-RESCALE_BITS)
-_ROW, _COLUMN, _SURENESS, _NEXT, CANDIDATE_FIELDS = range(5)
 _NO_CANDIDATE = 0
 
 
@@ -66,7 +70,7 @@ def place(
     model_starts: Int64s,
     depths: Int32s,
     state: Singles,
-    forward: Singles,
+    forward: NDArray[np.uint16],
     rescales: Int32s,
     candidates: Int32s,
     chains: Int64s,
@@ -125,18 +129,18 @@ def place(
                     sums = add(sums, match)
                     if not backward:
                         ends = add_product(ends, load(models, here + LAST * LANES), match)
-                        store(forward, row * width + width - LANES - at, reverse(match))
+                        store_mirrored_halves(forward, (row + 1) * width - LANES - at, match)
                         continue
-                    both = multiply(entering, load(forward, row * width + at))
+                    both = multiply(entering, load_halves(forward, row * width + at))
                     lanes = lanes_above(both, least)
                     if lanes:
                         store(state, 2 * width, both)
                         while lanes and found < first_of_row + MOST_CANDIDATES:
                             lane, new = lowest_bit(lanes), found * CANDIDATE_FIELDS
                             probability = min(state[2 * width + lane] * scale, 1.0)
-                            candidates[new + _ROW] = row
-                            candidates[new + _COLUMN] = lane * depth + at // LANES
-                            candidates[new + _SURENESS] = int(probability * SURE)
+                            candidates[new + ROW] = row
+                            candidates[new + COLUMN] = lane * depth + at // LANES
+                            candidates[new + SURENESS] = int(probability * SURE)
                             lanes, found = lanes & (lanes - 1), found + 1
                 _extend_chains(candidates, first_of_row, found, chains, width)
                 carry = shift_up(accumulate(models, carries, skipping))
@@ -156,10 +160,10 @@ def place(
             places[residue], sureness[residue] = UNPLACED, 0
         link = (_best_chain(chains, width) & 0xFFFFFFFF) * CANDIDATE_FIELDS
         while link != _NO_CANDIDATE:
-            residue = start + candidates[link + _ROW]
-            places[residue] = width - 1 - candidates[link + _COLUMN]
-            sureness[residue] = candidates[link + _SURENESS]
-            link = candidates[link + _NEXT] * CANDIDATE_FIELDS
+            residue = start + candidates[link + ROW]
+            places[residue] = width - 1 - candidates[link + COLUMN]
+            sureness[residue] = candidates[link + SURENESS]
+            link = candidates[link + NEXT] * CANDIDATE_FIELDS
 
 
 @helper
@@ -177,13 +181,13 @@ def _extend_chains(candidates: Int32s, first: int, stop: int, chains: Int64s, wi
     """Add one row's candidates, none of which may follow another."""
     for candidate in range(first, stop):
         at = candidate * CANDIDATE_FIELDS
-        best = _best_chain(chains, np.int64(candidates[at + _COLUMN]))  # type: ignore[arg-type]
-        candidates[at + _NEXT] = best & 0xFFFFFFFF
+        best = _best_chain(chains, np.int64(candidates[at + COLUMN]))  # type: ignore[arg-type]
+        candidates[at + NEXT] = best & 0xFFFFFFFF
         chains[width + 1 + candidate - first] = (
-            (best >> 32) + candidates[at + _SURENESS]
+            (best >> 32) + candidates[at + SURENESS]
         ) << 32 | candidate
     for candidate in range(first, stop):
-        column = candidates[candidate * CANDIDATE_FIELDS + _COLUMN] + 1
+        column = candidates[candidate * CANDIDATE_FIELDS + COLUMN] + 1
         chain = chains[width + 1 + candidate - first]
         while column <= width:
             chains[column] = max(chains[column], chain)

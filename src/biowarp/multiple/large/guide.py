@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s, offsets_of
+from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s, Singles, offsets_of
 from biowarp.compute.jit import kernel
-from biowarp.multiple.large.layout import LANES, UNPLACED, Singles
+from biowarp.multiple.large.layout import LANES, UNPLACED
 from biowarp.multiple.large.pool import Pool
 from biowarp.multiple.large.stripes import add, load, splat, store
 from biowarp.multiple.tree import Tree
@@ -49,7 +49,7 @@ def whole_tree(pool: Pool, top: Tree, width: int) -> Tree:
 
 
 def _join_copies(originals: Int32s, joins: Int32s) -> Int32s:
-    """Pair equal sequences off in the first joins. Returns the node above each original's copies."""
+    """Pair equal sequences off in the first joins. Returns the top node of each original."""
     leaves = len(originals)
     nodes = np.argsort(originals, kind="stable").astype(np.int32)
     kinds, made = originals[nodes], 0

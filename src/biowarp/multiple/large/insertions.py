@@ -106,7 +106,7 @@ def _align_runs(
                     profile[column, letter] = 0
         step = 1 if slot else -1
         start = starts[run] if slot else starts[run] + length - 1
-        most_gaps, gaps = min(room - length, _MOST_GAPS), 0
+        most_gaps = min(room - length, _MOST_GAPS)
         for gaps in range(most_gaps + 1):
             best[0, gaps] = -_GAP_OPEN * (gaps > 0)
         for at in range(length):
@@ -115,9 +115,12 @@ def _align_runs(
                 gain = int(profile[at + gaps, letter] / (profile[at + gaps, size] + 0.1))
                 best[at + 1, gaps] = max(best[at, gaps] + gain, opened)
                 opened = max(opened, best[at, gaps] + gain - _GAP_OPEN)
-        gaps = 0
+        # An inner run needs no closing gap if it reaches the next column of the backbone.
+        gaps, highest = 0, -(1 << 30)
         for more in range(most_gaps + 1):
-            gaps = more if best[length, more] > best[length, gaps] else gaps
+            closed = 0 < slot < len(firsts) - 2 and more == room - length
+            if best[length, more] + closed * _GAP_OPEN > highest:
+                gaps, highest = more, best[length, more] + closed * _GAP_OPEN
         for at in range(length - 1, -1, -1):
             letter, score = letters[start + step * at], best[at + 1, gaps]
             wanted = score

@@ -8,12 +8,7 @@ model is two halves of one form. A half is `depth` x MOVES vectors, then CARRIES
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from biowarp.compute.arrays import Int32s, Int64s
-
-Singles = NDArray[np.float32]
+from biowarp.compute.arrays import Int32s, Int64s, Singles
 
 LANES = 16
 
@@ -30,10 +25,11 @@ FLANK = 1 / 8
 JUMP = 2.0**-12
 """Shared among the columns that a jump may reach."""
 RESCALE_BITS = 20
-LEAST_PROBABILITY = 1 / 16
-"""Less likely matches are not considered."""
-MOST_CANDIDATES = 16
-"""Of one residue."""
+MOST_CANDIDATES = LANES
+LEAST_PROBABILITY = 1 / MOST_CANDIDATES
+"""A residue's less likely matches are not considered."""
+ROW, COLUMN, SURENESS, NEXT, CANDIDATE_FIELDS = range(5)
+"""A candidate match, with the one that follows it in its best chain. Candidate 0 is none."""
 SURE = 255
 """The sureness of probability 1."""
 UNPLACED = -1

@@ -53,7 +53,7 @@ def align_large(
     """A column's confidence is the accurate method's for that column of the backbone, times the
     mean posterior probability of its residues under their profiles. Inserted columns have 0.
     """
-    [pool] = engine.workers.map(lambda _: Pool(family, engine.workers), [None])
+    pool = engine.workers.submit(Pool, family, engine.workers).result()
     placer = _placer_for(pool, engine)
     lengths = pool.lengths[pool.distinct]
     sizes = sizes_for(lengths)
@@ -92,7 +92,7 @@ def bytes_needed(family: Family) -> int:
     """With one thread; more are used as the memory allows."""
     sizes = sizes_for(family.lengths)
     profiles = sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
-    matrix = 4 * int(family.lengths.max()) * sizes.most_columns
+    matrix = 2 * int(family.lengths.max()) * sizes.most_columns
     return _resident_bytes(family) + profiles + matrix
 
 
@@ -101,6 +101,10 @@ def _resident_bytes(family: Family) -> int:
 
 
 def _placer_for(pool: Pool, engine: Engine) -> Placer:
+    if engine.gpu:
+        from biowarp.multiple.large.cuda import CudaPlacer
+
+        return CudaPlacer(pool, engine.gpu)
     return CpuPlacer(pool, engine.memory - _resident_bytes(pool.family))
 
 

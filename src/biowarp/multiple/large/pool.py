@@ -34,7 +34,7 @@ class Pool:
         """Shuffled by their content, so that the input's order has no effect."""
         del firsts
         table = self.alphabet.of_code.tobytes().ljust(256)
-        self.letters = np.frombuffer(text.translate(table), np.uint8)
+        self.letters = np.frombuffer(bytearray(text).translate(table), np.uint8)
         self.groups = np.zeros(len(family), np.int32)
         self.places = np.zeros(len(text), np.int32)
         """Each residue's column in the profile of its sequence's group, or UNPLACED."""
@@ -51,5 +51,4 @@ class Pool:
 
     def aside(self, step: Callable[[], Result]) -> Result:
         """Run a serial step on a worker, so that this thread still answers Ctrl-C."""
-        [result] = self.workers.map(lambda _: step(), [None])
-        return result
+        return self.workers.submit(step).result()

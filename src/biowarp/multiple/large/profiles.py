@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Floats, Int32s, aligned_empty, offsets_of
+from biowarp.compute.arrays import Floats, Int32s, Singles, aligned_empty, offsets_of
 from biowarp.compute.jit import kernel
 from biowarp.multiple.large.counts import (
     BEGUN,
@@ -30,7 +30,6 @@ from biowarp.multiple.large.layout import (
     SKIP_MORE,
     STAY,
     Models,
-    Singles,
 )
 from biowarp.multiple.large.pool import Pool
 

@@ -20,6 +20,7 @@ WORD_BITS = 31
 
 _WORD = ir.IntType(32)
 _LLVM = ir.VectorType(ir.FloatType(), LANES)
+_WORDS, _HALVES = ir.VectorType(_WORD, LANES), ir.VectorType(ir.IntType(16), LANES)
 
 
 class _StripesType(types.Type):  # type: ignore[misc]
@@ -39,15 +40,19 @@ def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(define))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, first: int = 0) -> Any:
+def _address(
+    context: Any, builder: Any, signature: Any, args: Any, first: int = 0, kind: Any = _LLVM
+) -> Any:
     """For the array and the index that are the arguments from `first` on."""
     data = context.make_array(signature.args[first])(context, builder, args[first]).data
-    return builder.bitcast(builder.gep(data, [args[first + 1]]), _LLVM.as_pointer())
+    return builder.bitcast(builder.gep(data, [args[first + 1]]), kind.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     """Lane LANES is a zero."""
-    return builder.shuffle_vector(vector, _LLVM(None), ir.VectorType(_WORD, len(lanes))(lanes))
+    return builder.shuffle_vector(
+        vector, vector.type(None), ir.VectorType(_WORD, len(lanes))(lanes)
+    )
 
 
 def _shift(builder: Any, vector: Any, distance: int) -> Any:
@@ -70,6 +75,28 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.intp, _VECTOR), emit
+
+
+@_operation
+def store_mirrored_halves(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """The upper 16 bits of each float, in reverse order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = builder.trunc(builder.lshr(builder.bitcast(args[2], _WORDS), _WORDS(16)), _HALVES)
+        address = _address(context, builder, signature, args, kind=_HALVES)
+        builder.store(_shuffle(builder, halves, list(reversed(range(LANES)))), address, align=2)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, _VECTOR), emit
+
+
+@_operation
+def load_halves(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = builder.load(_address(context, builder, signature, args, kind=_HALVES), align=2)
+        return builder.bitcast(builder.shl(builder.zext(halves, _WORDS), _WORDS(16)), _LLVM)
+
+    return _VECTOR(array, types.intp), emit
 
 
 @_operation
@@ -105,12 +132,6 @@ def add_product(_: Any, start: Any, first: Any, second: Any) -> Any:
 def shift_up(_: Any, vector: Any) -> Any:
     """Move each lane up by one; a zero enters at lane 0."""
     return _VECTOR(vector), lambda _, builder, __, args: _shift(builder, args[0], 1)
-
-
-@_operation
-def reverse(_: Any, vector: Any) -> Any:
-    lanes = list(reversed(range(LANES)))
-    return _VECTOR(vector), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
 
 
 @_operation
@@ -153,16 +174,6 @@ def lanes_above(_: Any, first: Any, second: Any) -> Any:
 
 
 @_operation
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The position of the lowest bit that is set."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), emit
-
-
-@_operation
 def bit_count(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
@@ -176,16 +187,12 @@ def advance_subsequences(_: Any, state: Any, index: Any, masks: Any, mask: Any, 
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(_WORD, LANES)
-        here, there = (
-            builder.bitcast(_address(context, builder, signature, args, first), words.as_pointer())
-            for first in (0, 2)
-        )
+        here, there = (_address(context, builder, signature, args, at, _WORDS) for at in (0, 2))
         before = builder.load(here, align=4)
         matches = builder.and_(before, builder.load(there, align=4))
-        sums = builder.add(builder.add(before, matches), builder.bitcast(args[4], words))
+        sums = builder.add(builder.add(before, matches), builder.bitcast(args[4], _WORDS))
         after = builder.or_(sums, builder.sub(before, matches))
-        builder.store(builder.and_(after, words((1 << WORD_BITS) - 1)), here, align=4)
-        return builder.bitcast(builder.lshr(sums, words(WORD_BITS)), _LLVM)
+        builder.store(builder.and_(after, _WORDS((1 << WORD_BITS) - 1)), here, align=4)
+        return builder.bitcast(builder.lshr(sums, _WORDS(WORD_BITS)), _LLVM)
 
     return _VECTOR(state, types.intp, masks, types.intp, _VECTOR), emit
