@@ -32,6 +32,9 @@ class Workers:
         # Ctrl-C must not wait for a long kernel.
         self._pool.shutdown(wait=kind is None, cancel_futures=True)
 
+    def submit(self, task: Callable[..., Result], *arguments: object) -> Future[Result]:
+        return self._pool.submit(task, *arguments)
+
     def map(
         self, task: Callable[[Item], Result], items: Iterable[Item], *, ahead: int | None = None
     ) -> Iterator[Result]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s, Integers, offsets_of
-from biowarp.multiple.tree import Tree
+from biowarp.multiple.tree import Tree, upgma
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +68,8 @@ class Aligned:
     @property
     def width(self) -> int:
         return len(self.confidence)
+
+
+def lone_sequence(family: Family) -> Aligned:
+    length = len(family.residues)
+    return Aligned(np.arange(length, dtype=np.int32), np.zeros(length), upgma(np.zeros((1, 1))))
