@@ -1,4 +1,4 @@
-"""The data that kernels work on. annealing.cuh describes the same to CUDA."""
+"""The data that kernels work on. Names in capitals are also defined for CUDA."""
 
 from typing import Any, NamedTuple
 
@@ -24,9 +24,16 @@ REALIGN, SHIFT, SHAKE, GRAFT, JOIN = range(5)  # what a move does to them
 SHORTEST_WINDOW = 16
 DENSE_WINDOW = 64
 """The most columns that are realigned at once for the sum of pairs."""
+LEAST_CELLS = 5 * (DENSE_WINDOW + 2) ** 2
+"""Room for its tables."""
 LONGEST_SHIFTED_BLOCK = 8
 MOVE_COST, COLUMN_COST, DENSE_CELL_COST, PAIR_STEP_COST = 2000, 60, 10, 8
 """Work is counted in library entries scanned; these are the other costs in that unit."""
+
+
+def cell_count(widest: int) -> int:
+    """The int32 that a chain needs: a column, a weight and a value for each partner of each row."""
+    return max(3 * MOST_PARTNERS * widest, LEAST_CELLS)
 
 
 class Problem(NamedTuple):

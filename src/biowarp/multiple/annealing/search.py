@@ -70,7 +70,11 @@ def bytes_needed(family: Family, annealing: Annealing, threads: int) -> int:
 
 
 def _population(plan: Plan, library: Library, engine: Engine) -> Population:
-    return CpuPopulation(plan, library, engine.workers)
+    if engine.gpu is None:
+        return CpuPopulation(plan, library, engine.workers)
+    from biowarp.multiple.annealing.cuda.population import CudaPopulation
+
+    return CudaPopulation(plan, library, engine.gpu)
 
 
 class _Search:

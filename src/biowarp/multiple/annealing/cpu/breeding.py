@@ -73,7 +73,7 @@ def breed(
         lift(work, work.columns, move.low, move.rows)
         if move.action == GRAFT:  # the subtree leaves its columns and takes the mate's arrangement
             for column in range(move.span):
-                work.lost[column] = weigh(work, column, column)
+                work.lost[column] = weigh(work, column, column, column)[0]
             move = Move(GRAFT, 0, parents.vitals[mate, WIDTH], width, 0, move.sequence_pairs, 0)
             lift(work, address_of(parents.columns, mate * residues), 0, move.rows)
         if move.action == SHIFT:
@@ -181,10 +181,10 @@ def _weigh_changes(work: Work, move: Move, by_library: bool) -> tuple[bool, int]
         moves = move.action == GRAFT or (partner != row and work.heads[row] >= 0)
         changed |= moves
         column = PARKED if partner == UNPAIRED else move.low + partner
-        work.gained[row] = weigh(work, row, column) if moves and by_library else 0
+        lost, gained = weigh(work, row, move.low + row, column) if moves and by_library else (0, 0)
+        work.gained[row], gain = gained, gain + gained - lost
         if move.action != GRAFT:
-            work.lost[row] = weigh(work, row, move.low + row) if moves and by_library else 0
-            gain += work.gained[row] - work.lost[row]
+            work.lost[row] = lost
     return changed, gain
 
 

@@ -66,18 +66,35 @@ def pair_by_library(work: Work, move: Move, longest: int, key: int) -> None:
 @step
 def _sum_row(work: Work, row: int, low: int, span: int) -> int:
     """Add up the row's weights by column, and list the columns touched. Returns their number."""
-    count = 0
+    sums, touched = work.sums, work.first_list
+    count = seen = 0
     residue = work.heads[row]
     while residue >= 0:
-        for at in range(work.starts[residue], work.starts[residue + 1]):
-            entry = work.entries[at]
-            there = np.uint64(work.columns[entry >> WEIGHT_BITS] - low)
-            column = int(min(there, np.uint64(span + (at & (SINKS - 1)))))
-            so_far = work.sums[column]
-            work.first_list[count], work.sums[column] = column, so_far + (entry & LARGEST_WEIGHT)
-            count += so_far == 0
+        first, stop = work.starts[residue], work.starts[residue + 1]
+        seen += stop - first
+        if seen <= span:
+            for at in range(first, stop):
+                column = _column_of(work, at, low, span)
+                so_far = sums[column]
+                touched[count], sums[column] = column, so_far + (work.entries[at] & LARGEST_WEIGHT)
+                count += so_far == 0
+        else:  # one look at every column afterwards is cheaper than keeping the list
+            for at in range(first, stop):
+                sums[_column_of(work, at, low, span)] += work.entries[at] & LARGEST_WEIGHT
         residue = work.links[residue]
+    if seen > span:
+        count = 0
+        for column in range(span):
+            touched[count] = column
+            count += sums[column] != 0
     return count
+
+
+@step
+def _column_of(work: Work, at: int, low: int, span: int) -> int:
+    """That of an entry's partner, or a sink if the partner is not staying within the window."""
+    there = np.uint64(work.columns[work.entries[at] >> WEIGHT_BITS] - low)
+    return int(min(there, np.uint64(span + (at & (SINKS - 1)))))
 
 
 @step

@@ -51,17 +51,20 @@ def put_back(work: Work, low: int, rows: int) -> None:
 
 
 @step
-def weigh(work: Work, row: int, column: int) -> int:
-    """What a lifted row adds to the objective in this column."""
-    twice = 0
+def weigh(work: Work, row: int, one: int, other: int) -> tuple[int, int]:
+    """What a lifted row adds to the objective in each of two columns."""
+    in_one = in_other = twice_within = 0
     residue = work.heads[row]
     while residue >= 0:
         for at in range(work.starts[residue], work.starts[residue + 1]):
             entry = work.entries[at]
             there = work.columns[entry >> WEIGHT_BITS]
-            twice += (entry & LARGEST_WEIGHT) * (2 * (there == column) + (there == ~row))
+            weight = entry & LARGEST_WEIGHT
+            in_one += weight * (there == one)
+            in_other += weight * (there == other)
+            twice_within += weight * (there == ~row)
         residue = work.links[residue]
-    return twice >> 1
+    return in_one + (twice_within >> 1), in_other + (twice_within >> 1)
 
 
 @step

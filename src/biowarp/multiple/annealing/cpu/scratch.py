@@ -6,7 +6,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.multiple.annealing.compiling import Pointer, address_of, step
-from biowarp.multiple.annealing.layout import DENSE_WINDOW, MOST_PARTNERS, Problem
+from biowarp.multiple.annealing.layout import Problem, cell_count
 
 BLOCK = 16
 """Prefix maxima are kept in blocks of this many, each updated by a few vector instructions."""
@@ -56,8 +56,7 @@ class Move(NamedTuple):
 def scratch_sizes(count: int, residues: int, widest: int) -> tuple[int, int]:
     """The numbers of int32 and of int64."""
     length = 2 * (widest + _SPARE)
-    cells = 3 * MOST_PARTNERS * max(widest, 4 * DENSE_WINDOW)
-    return count + residues + _LISTS * length + cells, _SUMS * length
+    return count + residues + _LISTS * length + cell_count(widest), _SUMS * length
 
 
 def new_scratch(count: int, residues: int, widest: int) -> tuple[Int32s, Int64s]:

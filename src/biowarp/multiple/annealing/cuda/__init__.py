@@ -1,0 +1,1 @@
+"""The operators as CUDA kernels. A block of threads makes one individual, as cpu/ does."""

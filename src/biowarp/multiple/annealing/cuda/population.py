@@ -1,0 +1,104 @@
+"""A population in a GPU's memory. A generation is one launch, on the current stream."""
+
+from collections.abc import Sequence
+
+import cupy
+import numpy as np
+
+from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.multiple.annealing.cuda import builds
+from biowarp.multiple.annealing.cuda.builds import MOST_THREADS, WARP, WARP_SHARED_BYTES
+from biowarp.multiple.annealing.layout import WIDTH, Individuals, Round, cell_count
+from biowarp.multiple.annealing.plan import Plan
+from biowarp.multiple.annealing.population import Individual
+from biowarp.multiple.annealing.randomness import LUCK
+from biowarp.multiple.library import Library
+
+_FEWEST_THREADS = 128
+_STATIC_SHARED_BYTES = 1024
+_SUPPORT_THREADS, _RESIDUES_PER_SUPPORT_BLOCK = 256, 32
+
+
+class CudaPopulation:
+    def __init__(self, plan: Plan, library: Library, gpu: Gpu) -> None:
+        self._plan, self._library, self._gpu = plan, library, gpu
+        self._rows = len(plan.individuals)
+        self._module = gpu.module(builds.SOURCE, builds.definitions(plan.scheme is not None))
+        # A few individuals get a multiprocessor each. Many share them, which hides each one's
+        # serial walks behind the others' scans.
+        threads, room = MOST_THREADS, gpu.abilities.shared_memory - _STATIC_SHARED_BYTES
+        all_threads = MOST_THREADS * gpu.multiprocessors
+        while threads // WARP * WARP_SHARED_BYTES > room or (
+            threads > _FEWEST_THREADS and threads * self._rows > all_threads
+        ):
+            threads //= 2
+        self._threads, self._blocks = threads, min(self._rows, all_threads // threads)
+        self._breed = Kernel(self._module, "breed", threads // WARP * WARP_SHARED_BYTES)
+
+    def start(self, guides: Int32s, widest: int) -> Int64s:
+        plan, family, rules = self._plan, self._plan.family, self._plan.rules
+        count, residues, length = len(family), len(family.residues), widest + 1
+        lists = builds.LISTS + 2 * self._threads // WARP
+        narrow_size = (cell_count(widest) + lists * length + 2 * count + residues + 3) // 4 * 4
+        self._parents, self._children = self._new_individuals(widest), self._new_individuals(widest)
+        offsets, luck = upload(family.offsets), upload(LUCK)
+        letters, matrix, gap_open = luck, luck, 0  # unread
+        if plan.scheme is not None:
+            letters, matrix = upload(plan.scheme.residues), upload(plan.scheme.matrix)
+            gap_open = plan.scheme.gap_open
+        self._constants = (
+            count, residues, rules.longest, widest, self._rows,
+            offsets, self._library.starts, self._library.entries, letters, matrix, gap_open, luck,
+            upload(plan.recipes), len(plan.recipes), upload(plan.islands), upload(guides),
+            np.int64(rules.seed), rules.first_individual, np.int64(rules.sequence_cost),
+            np.int64(rules.quota), rules.graft_percent,
+            cupy.zeros(self._blocks * narrow_size, np.int32), np.int64(narrow_size),
+            cupy.zeros(self._blocks * 3 * length, np.int64), length, cell_count(widest),
+        )  # fmt: skip
+        self._launch([Round(0, 0, 0)])
+        vitals: Int64s = self._parents.vitals.get()[:-1]
+        return vitals
+
+    def breed(self, rounds: Sequence[Round]) -> Int64s:
+        fitness: Int64s = self._launch(rounds).get()
+        return fitness
+
+    def individual(self, row: int) -> Individual:
+        columns, scores, vitals = (array[row].get() for array in self._parents)
+        return Individual(columns, scores[: vitals[WIDTH]])
+
+    def host(self, guest: Individual) -> None:
+        columns, scores, vitals = (array[self._rows] for array in self._parents)
+        columns.set(guest.columns)
+        scores[: len(guest.scores)].set(guest.scores)
+        vitals.set(np.array([guest.scores.sum(), len(guest.scores)], np.int64))
+
+    def support(self, columns: Int32s) -> Int64s:
+        on_device = cupy.empty(len(columns), np.int64)
+        Kernel(self._module, "fill_support").launch(
+            (-(-len(columns) // _RESIDUES_PER_SUPPORT_BLOCK),), _SUPPORT_THREADS,
+            self._library.starts, self._library.entries, upload(columns), len(columns), on_device,
+        )  # fmt: skip
+        support: Int64s = on_device.get()
+        return support
+
+    def _new_individuals(self, widest: int) -> Individuals:
+        rows = self._rows + 1
+        return Individuals(
+            cupy.empty((rows, len(self._plan.family.residues)), np.int32),
+            cupy.zeros((rows, widest), np.int64),
+            cupy.zeros((rows, 2), np.int64),
+        )
+
+    def _launch(self, rounds: Sequence[Round]) -> DeviceArray:
+        history = cupy.empty((len(rounds), self._rows), np.int64)
+        tickets = cupy.zeros((len(rounds), 1), np.int32)
+        for index, now in enumerate(rounds if self._rows else ()):
+            self._breed.launch(
+                (self._blocks,), self._threads, *self._constants,
+                now.generation, np.int64(now.temperature), now.migrating,
+                *self._parents, *self._children, history[index], tickets[index],
+            )  # fmt: skip
+            self._parents, self._children = self._children, self._parents
+        return history
