@@ -15,6 +15,11 @@ _MOST_POINTS = 1200
 def curve_figure(curve: Sequence[Generation], method: str) -> str:
     if not curve:
         return f'<p class="summary">Nothing was annealed: {_reason(method)}.</p>'
+    note = '<p class="summary">This is of the representatives that the other sequences follow.</p>'
+    return note * (method != "accurate") + _figure(curve)
+
+
+def _figure(curve: Sequence[Generation]) -> str:
     first, last = curve[0].best, curve[-1].best
     if len(curve) == 1:
         return (
@@ -40,7 +45,7 @@ def _reason(method: str) -> str:
         return "sequences were added to an alignment that stays as it was"
     if method == "accurate":
         return "these sequences leave nothing to search"
-    return f"the {method} method builds the whole alignment progressively"
+    return f"the {method} method built this alignment progressively"
 
 
 def _drawing(curve: Sequence[Generation]) -> str:

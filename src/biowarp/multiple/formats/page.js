@@ -361,7 +361,8 @@ async function start() {
   recolour();
   chooseColumns();
   // A few long rows often start far before the others, which would leave the first view empty.
-  const core = data.occupancy.findIndex((percent) => percent >= 50);
+  const fullest = data.occupancy.reduce((a, b) => Math.max(a, b));
+  const core = data.occupancy.findIndex((percent) => percent >= 0.8 * fullest);
   const [{ shown }] = axes();
   if (core > shown) goTo(core + shown / 3);
 
