@@ -182,7 +182,7 @@ def test_placing_finds_the_chain_of_most_expected_matches(cpu_or_cuda, width, nu
         first = np.zeros(1, np.int32)
         seen = counts.count(pool, first, first, np.ones(1, np.float32), width)
         seen[..., counts.OPENED] = np.random.default_rng(0).random(width)
-        prior, widths = Prior(2.0, 2.0, 0.05, 0.7, 0.05, 1.0), np.array([width], np.int32)
+        prior, widths = Prior(2.0, 2.0, 0.05, 0.7, 0.05), np.array([width], np.int32)
         models = build_models(pool, seen, np.ones(1), np.zeros_like(seen[0]), widths, prior)
         method._placer_for(pool, engine).place(models, np.arange(len(family), dtype=np.int32))
     for start, stop in zip(family.offsets, family.offsets[1:], strict=False):

@@ -17,12 +17,12 @@ from biowarp.multiple.large.layout import SURE, UNPLACED, Models
 from biowarp.multiple.large.pool import Pool
 from biowarp.multiple.large.profiles import Prior, build_models
 
-_SEED_PRIOR = Prior(letters=4.0, moves=4.0, open=0.03, extend=0.7, elsewhere=0.01, bonus=1.07)
-_FAMILY_PRIOR = Prior(letters=12.0, moves=2.0, open=0.03, extend=0.7, elsewhere=0.01, bonus=1.07)
+_SEED_PRIOR = Prior(letters=4.0, moves=4.0, open=0.03, extend=0.7, elsewhere=0.01)
+_FAMILY_PRIOR = Prior(letters=36.0, moves=4.0, open=0.03, extend=0.7, elsewhere=0.01)
 _SEED_ROUNDS = 2
 _LEAST_PRESENCE = 0.3
 """Of a subfamily's members, for a column of its seed to be in its consensus."""
-_FAMILY_WORTH, _OWN_WORTH = 30.0, 0.6
+_FAMILY_WORTH, _OWN_WORTH = 30.0, 0.5
 """A profile counts the whole family as so many sequences, and adds its own subfamily's n members
 as _OWN_WORTH * sqrt(n)."""
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.multiple import accurate
 from biowarp.multiple.accurate import align_accurately
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Aligned, Family
@@ -26,9 +27,9 @@ from biowarp.multiple.large.seeds import choose_seeds
 from biowarp.multiple.settings import Settings
 from biowarp.multiple.tree import Tree
 
-FEWEST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 2, 56, 128
+FEWEST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 2, 48, 128
 SAMPLED_OF_A_GROUP = 32
-TRAINING_ROUNDS = 1
+TRAINING_ROUNDS = 2
 _PAIR_CELLS_ALWAYS_ALLOWED = 400_000_000
 _MOST_PAIR_CELLS = 4_000_000_000
 _BACKBONE_COLUMNS_PER_RESIDUE = 4
@@ -81,19 +82,25 @@ def sizes_for(lengths: Int64s) -> Sizes:
     usual = ordered[: math.ceil(0.95 * len(ordered))]
     ends = usual.cumsum()
     typical = int(usual[ends.searchsorted(ends[-1] / 2)])  # the length at the median residue
+    # Shorter sequences are taken for fragments only where most residues are at one full length.
+    full = usual[(4 * usual >= 3 * typical) & (3 * usual <= 4 * typical)]
+    whole = typical if 2 * full.sum() > ends[-1] else int(usual[len(usual) // 4])
     # A cell of the accurate method costs about as much as five cells of placing.
     cells = min(max(int(ends[-1]) * typical // 5, _PAIR_CELLS_ALWAYS_ALLOWED), _MOST_PAIR_CELLS)
     wanted = min(max(math.isqrt(len(lengths)), USUAL_SEEDS), MOST_SEEDS)
     seeds = min(wanted, max(math.isqrt(2 * cells) // typical, FEWEST_SEEDS), len(lengths))
-    return Sizes(-(-3 * typical // 5), 2 * typical, seeds, _BACKBONE_COLUMNS_PER_RESIDUE * typical)
+    return Sizes(-(-3 * whole // 5), 2 * typical, seeds, _BACKBONE_COLUMNS_PER_RESIDUE * typical)
 
 
-def bytes_needed(family: Family) -> int:
-    """With one thread; more are used as the memory allows."""
+def bytes_needed(family: Family, settings: Settings | None = None, threads: int = 1) -> int:
+    """Of the host. Placing is counted for one thread, and takes more only if memory allows."""
     sizes = sizes_for(family.lengths)
+    offsets = np.arange(sizes.seeds + 1) * (sizes.longest_seed * 2 // 3)
+    seeds = Family(np.zeros(offsets[-1], np.uint8), offsets, family.nucleotide)
+    joining = accurate.bytes_needed(seeds, settings or Settings(), threads)
     profiles = sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
     matrix = 2 * int(family.lengths.max()) * sizes.most_columns
-    return _resident_bytes(family) + profiles + matrix
+    return _resident_bytes(family) + max(joining, profiles + matrix)
 
 
 def _resident_bytes(family: Family) -> int:

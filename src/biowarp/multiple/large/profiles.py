@@ -46,8 +46,6 @@ class Prior(NamedTuple):
     extend: float
     elsewhere: float
     """The weight of beginning, or of ending, in any column, beside 1 for those seen."""
-    bonus: float
-    """A factor on every match."""
 
 
 def build_models(
@@ -118,7 +116,7 @@ def _estimate(
         for letter in range(known):
             expected = prior.letters * (out[MOVES + letter] + 1e-3) / residues
             odds = seen[LETTERS + letter] / background[letter] + expected
-            out[MOVES + letter] = prior.bonus * odds / (residues + prior.letters)
+            out[MOVES + letter] = odds / (residues + prior.letters)
         out[MOVES + known] = _UNKNOWN_ODDS
 
 
