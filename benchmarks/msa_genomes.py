@@ -3,7 +3,6 @@
 import argparse
 import resource
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -47,30 +46,33 @@ def measured(genomes, output: Path, *command: object) -> tuple[object, ...]:
     return *scores, f"{seconds:.1f}", f"{done.seconds:.1f}", f"{done.peak_megabytes:.0f}"
 
 
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--threads", type=int, default=1, help="biowarp's; MAFFT has one")
     parser.add_argument("--seed", type=int, default=100)
     options = parser.parse_args()
-    subprocess.run([*BIOWARP, "--version"], check=True)
     print(processor())
-    table = [("genomes", "program", "SP", "precision", "TC", "CPU s", "wall s", "peak MB")]
+    print_table(("genomes", "program", "SP", "precision", "TC", "CPU s", "wall s", "peak MB"))
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "genomes.fa"), Path(folder, "genomes.afa")
         ours = *BIOWARP, "msa", source, "-o", output, "--method", "anchored", "-t", options.threads
-        for case in (Case(4, 2000, 0.1, False, False), *map(CASES.get, options.cases)):
+        write_fasta(source, [("one", "ACGT" * 20), ("other", "ACGT" * 21)])
+        run(*ours)  # compiles
+        for case in map(CASES.get, options.cases):
             genomes = simulate(*case[:3], rough=case.rough, seed=options.seed)
             texts = [each.letters.tobytes().decode() for each in genomes]
             write_fasta(source, [(f"g{at}", text) for at, text in enumerate(texts)])
             name = f"{case.count} x {case.length // 1000} kb, {case.divergence:.1%} apart"
             name += ", rough" * case.rough
-            table.append((name, "biowarp", *measured(genomes, output, *ours)))
+            print_row(name, "biowarp", *measured(genomes, output, *ours))
             if case.with_mafft and shutil.which("mafft"):
                 theirs = "sh", "-c", 'mafft --quiet --auto "$0" > "$1"', source, output
-                table.append((name, "MAFFT", *measured(genomes, output, *theirs)))
-    del table[1]  # that run only compiled
-    print_table(*table)
+                print_row(name, "MAFFT", *measured(genomes, output, *theirs))
 
 
 if __name__ == "__main__":

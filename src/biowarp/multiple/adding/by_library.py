@@ -13,9 +13,7 @@ from biowarp.multiple.library import LARGEST_WEIGHT, WEIGHT_BITS
 from biowarp.multiple.tree import upgma
 
 _REFINEMENTS = 2
-_POWER = 1
-_OLD = 1
-_LEAST = 0.0
+_TRUST_IN_OLD_ROWS = 4
 
 
 class Added(NamedTuple):
@@ -81,8 +79,10 @@ class _Growing:
         self._columns[: len(fixed)] = fixed
         self._old_columns, self._old_residues = np.arange(width), len(fixed)
         self._inside = np.arange(len(family.residues)) < len(fixed)
-        self._trust = (16 / (distances + 0.1) ** _POWER).astype(np.int64)
-        self._trust[:, : family.offsets.searchsorted(len(fixed))] *= _OLD
+        # Where the old rows and the posteriors disagree, follow the closest relatives.
+        apart = distances + 0.1
+        self._trust = (16 / (apart * apart * apart)).astype(np.int64)
+        self._trust[:, : family.offsets.searchsorted(len(fixed))] *= _TRUST_IN_OLD_ROWS
 
     def align(self, members: list[int], others: list[int] | None) -> None:
         """To the alignment of `others`, or else to the growing one, which they may be in."""

@@ -3,11 +3,12 @@
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s
+from biowarp.multiple import accurate
 from biowarp.multiple.adding.by_library import add_by_library
-from biowarp.multiple.adding.representatives import choose_representatives
+from biowarp.multiple.adding.placing import place_on_profiles
+from biowarp.multiple.adding.representatives import choose_representatives, costliest_choice
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Aligned, Family
-from biowarp.multiple.large.backbone import family_models
 from biowarp.multiple.large.cpu import CpuPlacer
 from biowarp.multiple.large.guide import whole_tree
 from biowarp.multiple.large.insertions import finish_columns
@@ -21,7 +22,6 @@ MOST_SEEDS = 64
 _MOST_PROFILE_COLUMNS = 200_000
 """Of all subfamilies together."""
 _COLUMNS_PER_RESIDUE = 3
-_SAMPLED_OF_A_GROUP = 64
 _BYTES_PER_RESIDUE, _BYTES_PER_SEQUENCE, _BYTES_PER_PROFILE_COLUMN = 24, 400, 480
 
 
@@ -30,8 +30,9 @@ def bytes_needed(family: Family, fixed: Int32s) -> int:
     longest_new = int(family.lengths[family.offsets.searchsorted(len(fixed)) :].max())
     width = _COLUMNS_PER_RESIDUE * longest
     columns = min(min(len(family), MOST_SEEDS) * width, max(width, _MOST_PROFILE_COLUMNS))
-    matrix = 4 * longest_new * min(width, 2 * int(fixed.max()))
-    return _resident_bytes(family) + columns * _BYTES_PER_PROFILE_COLUMN + matrix
+    matrix = 2 * longest_new * min(width, 2 * int(fixed.max()))
+    for_library = accurate.bytes_needed(costliest_choice(family), Settings())
+    return _resident_bytes(family) + max(for_library, columns * _BYTES_PER_PROFILE_COLUMN + matrix)
 
 
 def _resident_bytes(family: Family) -> int:
@@ -60,7 +61,7 @@ def add_by_profiles(family: Family, fixed: Int32s, settings: Settings, engine: E
     seeds = choose_seeds(pool, settled, seed_count, settings.seed)
     if len(others := new[~np.isin(new, pioneers)]):
         placer = CpuPlacer(pool, engine.memory - _resident_bytes(family))
-        _place(pool, placer, settled, others, most_columns)
+        place_on_profiles(pool, placer, seeds, settled, others, most_columns)
 
     tree = whole_tree(pool, _tree_of(pool, seeds, width), width)
     pool.originals[:old_count] = np.arange(old_count)  # equal old rows may be aligned differently
@@ -68,30 +69,9 @@ def add_by_profiles(family: Family, fixed: Int32s, settings: Settings, engine: E
     return Aligned(pool.places, _confidence(pool, new, width), tree)
 
 
-def _place(
-    pool: Pool, placer: CpuPlacer, settled: Int32s, others: Int32s, most_columns: int
-) -> None:
-    """On profiles of the fullest columns, which a sample of each subfamily is moved to meanwhile."""
-    settled = pool.by_group(settled)
-    groups = pool.groups[settled]
-    sample = settled[np.arange(len(settled)) - groups.searchsorted(groups) < _SAMPLED_OF_A_GROUP]
-    residues = pool.family.residues_of(sample)
-    places = pool.places[residues]
-    sizes = np.bincount(places[places != UNPLACED], minlength=1)
-    backbone = np.sort(np.argsort(-sizes, kind="stable")[:most_columns])
-    # The last place of each table serves the residues that are UNPLACED.
-    numbers = np.full(len(sizes) + 1, UNPLACED, np.int32)
-    numbers[backbone] = np.arange(len(backbone))
-    pool.places[residues] = numbers[places]
-    placer.place(family_models(pool, sample, len(backbone)), pool.by_group(others))
-    pool.places[residues] = places
-    residues = pool.family.residues_of(others)
-    pool.places[residues] = np.append(backbone, UNPLACED)[pool.places[residues]]
-
-
 def _tree_of(pool: Pool, seeds: Int32s, width: int) -> Tree:
     """By the share of letters that differ in the columns that two have in common."""
-    rows = np.zeros((len(seeds), width + 1), np.uint8)
+    rows = np.zeros((len(seeds), width + 1), np.uint8)  # the last column takes what is UNPLACED
     for row, seed in zip(rows, seeds, strict=True):
         own = slice(pool.offsets[seed], pool.offsets[seed + 1])
         row[pool.places[own]] = pool.letters[own] + 1

@@ -19,6 +19,7 @@ _UNKNOWN_SHARE = 2.0**-10  # so that any real letter in a column outweighs them
 # Of sequences that are 75% identical. Closer ones align as well under these odds, and the variable
 # regions of real genomes stay aligned.
 _SAME, _TRANSITION, _TRANSVERSION = 3.0, 0.5, 0.25
+_PROTEIN_BONUS = 1.25  # one path is a poor measure of a remote stretch, which would stay unaligned
 
 
 class Letters(NamedTuple):
@@ -49,7 +50,7 @@ def letters_of(nucleotide: bool) -> Letters:
         meanings = [
             each if each in standard else others.get(each, standard) for each in alphabet.LETTERS
         ]
-        odds = np.sqrt(np.ldexp(1.0, half_bits))
+        odds = np.sqrt(np.ldexp(1.0, half_bits)) * _PROTEIN_BONUS
     classes = np.full(alphabet.SIZE, UNKNOWN, np.uint8)
     shares = np.zeros((len(standard), alphabet.SIZE), np.float32)
     for code, meaning in enumerate(meanings):
