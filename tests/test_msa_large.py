@@ -210,12 +210,12 @@ def test_insertions_are_aligned_among_themselves_and_fill_free_columns():
         pool = Pool(family_of(sequences), workers)
         pool.places[:] = np.concatenate(backbone)
         pool.sureness[:] = layout.SURE * (pool.places >= 0)
-        confidence = finish_columns(pool, np.full(4, 0.5))
+        confidence = finish_columns(pool, 4)
     table = np.full((5, len(confidence)), "-")
     table[pool.family.owners, pool.places] = list("".join(sequences))
     flanks = ["MKG", "-KG", "---", "---", "---"]
     assert ["".join(row) for row in table] == [a + b for a, b in zip(flanks, rows, strict=True)]
-    np.testing.assert_allclose(confidence, [0, 0, 0, 0.5, 0.375, *[0] * 6, 0.3, 0.5])
+    np.testing.assert_allclose(confidence, [0, 0, 0, 1, 0.75**2, *[0] * 6, 0.6**2, 1])
 
 
 def test_the_tree_keeps_copies_and_relatives_together():
@@ -250,7 +250,7 @@ def test_relatives_fragments_copies_and_a_long_outlier_are_aligned(nucleotide):
     copied = family.offsets[20]
     np.testing.assert_array_equal(result.columns[:copied], result.columns[-copied:])
     sizes = np.bincount(result.columns)
-    assert np.median(result.confidence[sizes > 200]) > 0.7
+    assert np.median(result.confidence[sizes > 200]) > 0.9
     assert result.confidence[sizes == 1].mean() < 0.05
 
 

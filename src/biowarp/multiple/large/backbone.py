@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from biowarp.compute.arrays import Floats, Int32s, Singles, offsets_of
+from biowarp.compute.arrays import Int32s, Singles, offsets_of
 from biowarp.multiple.family import Aligned, Family
 from biowarp.multiple.large.counts import (
     LETTERS,
@@ -68,8 +68,8 @@ def consensus_of(pool: Pool, placer: Placer, seeds: Int32s, sample: Int32s) -> C
 
 def adopt_columns(
     pool: Pool, sample: Int32s, consensus: Consensus, joined: Aligned, most_columns: int
-) -> Floats:
-    """Move the sample to the columns of the aligned consensuses. Returns their confidence."""
+) -> int:
+    """Move the sample to the columns of the aligned consensuses. Returns how many are kept."""
     sizes = np.bincount(pool.groups[pool.distinct])
     support = np.bincount(joined.columns, np.sqrt(sizes)[consensus.sequences.owners])
     ranked = np.argsort(-support, kind="stable")[:most_columns]
@@ -82,7 +82,7 @@ def adopt_columns(
     residues = pool.family.residues_of(sample)
     groups = np.repeat(pool.groups[sample], pool.lengths[sample])
     pool.places[residues] = moves[groups, pool.places[residues]]
-    return joined.confidence[used]
+    return len(used)
 
 
 def family_models(pool: Pool, sample: Int32s, width: int) -> Models:

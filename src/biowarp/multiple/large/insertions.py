@@ -22,12 +22,11 @@ class _Runs(NamedTuple):
     slots: Int64s  # the column of the backbone before which each is inserted
 
 
-def finish_columns(pool: Pool, backbone_confidence: Floats) -> Floats:
+def finish_columns(pool: Pool, width: int) -> Floats:
     """Turn the pool's places into every residue's column, and return the columns' confidence.
 
     The runs inserted between two columns share as many new columns as the longest needs.
     """
-    width = len(backbone_confidence)
     runs = _fill_free_columns(pool, width)
     room = np.zeros(width + 1, np.int64)
     np.maximum.at(room, runs.slots, runs.lengths)
@@ -47,8 +46,7 @@ def finish_columns(pool: Pool, backbone_confidence: Floats) -> Floats:
     numbers = np.zeros(len(sizes), np.int32)
     numbers[order] = np.arange(len(order))
     _renumber(pool.places, numbers)
-    trust = np.concatenate([backbone_confidence, np.zeros(len(sizes) - width)])
-    confidence: Floats = trust[order] * sums[order] / (SURE * sizes[order])
+    confidence: Floats = (sums[order] / (SURE * sizes[order])) ** 2
     return confidence
 
 

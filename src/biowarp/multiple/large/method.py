@@ -28,7 +28,7 @@ from biowarp.multiple.settings import Settings
 from biowarp.multiple.tree import Tree
 
 FEWEST_SEEDS, USUAL_SEEDS, MOST_SEEDS = 2, 48, 128
-SAMPLED_OF_A_GROUP = 32
+SAMPLED_PER_SEED = 24
 TRAINING_ROUNDS = 2
 _PAIR_CELLS_ALWAYS_ALLOWED = 400_000_000
 _MOST_PAIR_CELLS = 4_000_000_000
@@ -51,8 +51,9 @@ class Sizes(NamedTuple):
 def align_large(
     family: Family, settings: Settings, engine: Engine, tree: Tree | None = None
 ) -> Aligned:
-    """A column's confidence is the accurate method's for that column of the backbone, times the
-    mean posterior probability of its residues under their profiles. Inserted columns have 0.
+    """A column's confidence is the chance that two of its residues both belong there: the square
+    of their mean posterior probability under their profiles. Inserted residues count as 0. It takes
+    the backbone as given, so it cannot show that a whole subfamily is misaligned.
     """
     pool = engine.workers.submit(Pool, family, engine.workers).result()
     placer = _placer_for(pool, engine)
@@ -67,12 +68,12 @@ def align_large(
     sample = _sample(pool, eligible, seeds)
     consensus = consensus_of(pool, placer, seeds, sample)
     joined = align_accurately(consensus.sequences, settings, engine, top)
-    trust = adopt_columns(pool, sample, consensus, joined, sizes.most_columns)
+    width = adopt_columns(pool, sample, consensus, joined, sizes.most_columns)
     for members in [sample] * TRAINING_ROUNDS + [pool.by_group(pool.distinct)]:
-        placer.place(family_models(pool, sample, len(trust)), members)
+        placer.place(family_models(pool, sample, width), members)
 
-    tree = tree or whole_tree(pool, joined.tree, len(trust))
-    confidence = pool.aside(lambda: finish_columns(pool, trust))
+    tree = tree or whole_tree(pool, joined.tree, width)
+    confidence = pool.aside(lambda: finish_columns(pool, width))
     return Aligned(pool.places, confidence, tree, joined.curve)
 
 
@@ -116,10 +117,8 @@ def _placer_for(pool: Pool, engine: Engine) -> Placer:
 
 
 def _sample(pool: Pool, eligible: Int32s, seeds: Int32s) -> Int32s:
-    """The sequences that profiles are learned from: the seeds, and the first of each group."""
+    """The sequences that profiles are learned from: as many of each group, with its seed."""
     members = pool.by_group(np.concatenate([seeds, eligible[~np.isin(eligible, seeds)]]))
     groups = pool.groups[members]
-    sample: Int32s = members[
-        np.arange(len(members)) - groups.searchsorted(groups) < SAMPLED_OF_A_GROUP
-    ]
-    return sample
+    ranks = np.arange(len(members)) - groups.searchsorted(groups)
+    return members[np.sort(np.argsort(ranks, kind="stable")[: SAMPLED_PER_SEED * len(seeds)])]

@@ -46,6 +46,8 @@ class Prior(NamedTuple):
     extend: float
     elsewhere: float
     """The weight of beginning, or of ending, in any column, beside 1 for those seen."""
+    bonus: float = 1.0
+    """A factor on every match. Adding to an alignment raises it, to favour the old columns."""
 
 
 def build_models(
@@ -116,8 +118,8 @@ def _estimate(
         for letter in range(known):
             expected = prior.letters * (out[MOVES + letter] + 1e-3) / residues
             odds = seen[LETTERS + letter] / background[letter] + expected
-            out[MOVES + letter] = odds / (residues + prior.letters)
-        out[MOVES + known] = _UNKNOWN_ODDS
+            out[MOVES + letter] = prior.bonus * odds / (residues + prior.letters)
+        out[MOVES + known] = prior.bonus * _UNKNOWN_ODDS
 
 
 @kernel
