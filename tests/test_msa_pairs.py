@@ -18,7 +18,7 @@ from biowarp.compute import instruction_sets
 from biowarp.compute.threads import Workers
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.library import CERTAIN, LARGEST_WEIGHT, Library
-from biowarp.multiple.pairs import cpu
+from biowarp.multiple.pairs import cpu, cuda_plan
 from biowarp.multiple.pairs.choice import scratch_bytes, steps_for
 from biowarp.multiple.pairs.steps import DIMENSIONS, LEAST_GAP_OPEN, Gaps, Sites
 
@@ -64,8 +64,8 @@ def check_posteriors(device, family, sites, least=LEAST):
         library = on_host(steps.posteriors(sites, least))
     found, expected = reference.dense(library), reference.posteriors(family, sites)
     np.testing.assert_array_equal(found, found.T)
-    assert abs(found - expected)[found > 0].max(initial=0) < 0.55
-    assert expected[found == 0].max() < least - 0.45
+    assert (abs(found - expected) < 0.51 + expected / 900)[found > 0].all()
+    assert expected[found == 0].max() < least - 0.49 + least / 900
     assert found[found > 0].min(initial=least) >= least
     if device != "cpu":
         np.testing.assert_array_equal(found, check_posteriors("cpu", family, sites, least))
@@ -206,13 +206,31 @@ def test_every_rank_ends_with_the_whole_library(lengths):
     assert found == [digest("cpu", lengths)] * 3
 
 
+@pytest.mark.parametrize("team", cuda_plan.TEAMS, ids=["warp", "block"])
 @pytest.mark.parametrize(
     ("lengths", "gpu_bytes"),
-    [(MIXED, None), (MIXED, 4 << 20), ([*range(150, 250), 1100, 700], None)],
-    ids=["small", "little memory", "several tiles"],
+    [
+        (MIXED, None),
+        (MIXED, 8 << 20),
+        ([30, 2048, 1, 4100], 32 << 20),
+        ([*range(150, 250), 1100, 700], None),
+    ],
+    ids=["small", "little memory", "long", "several tiles"],
 )
-def test_the_gpu_equals_the_cpu(gpu, lengths, gpu_bytes):
+def test_the_gpu_equals_the_cpu(gpu, lengths, gpu_bytes, team, monkeypatch):
+    monkeypatch.setattr(cuda_plan, "TEAMS", [team, team])
     assert digest(gpu, lengths, gpu_bytes=gpu_bytes) == digest("cpu", lengths)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "byte_count", "threads"),
+    [([3000] * 4, 1 << 30, 256), ([3000] * 4, 1 << 24, 32), ([300] * 200, 1 << 28, 32)],
+)
+def test_few_long_pairs_get_whole_blocks_if_memory_allows(lengths, byte_count, threads):
+    family = reference.family_of([np.zeros(length) for length in lengths])
+    schedule = cuda_plan.schedule_of(family, 100, byte_count)
+    assert schedule.team.threads == threads
+    assert schedule.scratch_offsets[-1] <= byte_count
 
 
 def test_another_vector_width_gives_the_same_library():

@@ -151,6 +151,7 @@ def _llvm_lanewise(signed: str, unsigned: str) -> Callable[..., Any]:
 
 add = _lanewise(lambda builder, _, first, second: builder.add(first, second))
 subtract = _lanewise(lambda builder, _, first, second: builder.sub(first, second))
+multiply = _lanewise(lambda builder, _, first, second: builder.mul(first, second))
 maximum = _llvm_lanewise("smax", "umax")
 minimum = _llvm_lanewise("smin", "umin")
 add_saturated = _llvm_lanewise("sadd.sat", "uadd.sat")

@@ -19,6 +19,9 @@ the total is what leaves one more row that nothing enters. Beyond the sequences 
 A strip has its own exponent in each row: the one that brings the long gap that enters it to between
 UNIT and 2 UNIT. That gap holds all weight behind it, so nothing that matters is far below it.
 Scaling by powers of two is exact, so the number of lanes does not show in the result.
+
+The forward pass leaves one word a cell for the backward pass: the score, and below it the match's
+weight rounded to MATCH_BITS. That rounding moves a probability by less than a thousandth of itself.
 """
 
 import numpy as np
@@ -32,6 +35,8 @@ MANTISSA_BITS = 23
 BIAS = 127
 SCORE_SHIFT = 13
 """From a score to the bits of its odds."""
+MATCH_BITS = 17
+"""Of a positive float32's 31."""
 UNIT_EXPONENT = BIAS - 30
 """Low, since weights can grow far more along a strip than they can shrink."""
 UNIT = UNIT_EXPONENT << MANTISSA_BITS

@@ -1,7 +1,8 @@
 """The steps on threads and vectors, shared between ranks if there are any."""
 
+import threading
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +24,14 @@ from biowarp.multiple.pairs.posterior_kernels import (
 from biowarp.multiple.pairs.steps import CLASSES, Agreement, Relaxation, Sites
 
 # Work is counted in units of about a nanosecond: a cell, or a multiplication and addition.
-_LEAST_TASK, _LARGEST_TASK = 1 << 20, 1 << 26
-_TASKS_PER_THREAD = 8
+_LEAST_TASK, _LARGEST_TASK = 1 << 20, 1 << 27
+_TASKS_PER_THREAD = 4
 _ENTRY_WORK = 4
-_TRACE_WORDS = 1 << 21  # beyond the caches, making a trace again is faster than fetching it
+_ROWS_A_MIDDLE = 2  # that share it in one vector
+_TRACE_WORDS = 1 << 20  # beyond the caches, making a trace again is faster than fetching it
 _MATCHES_AT_ONCE = 1 << 17
+
+_of_thread = threading.local()
 
 
 class CpuSteps:
@@ -38,21 +42,17 @@ class CpuSteps:
         family, lengths = self._family, self._family.lengths
         firsts, seconds = map(np.ascontiguousarray, np.triu_indices(len(family), 1))
         vectors, duals = (_packed(each, sites.gap_open) for each in (sites.vectors, sites.duals))
-        constants, most = (
-            arithmetic.constants(sites.gaps, least),
-            arithmetic.most_per_residue(least),
-        )
+        constants = arithmetic.constants(sites.gaps, least)
+        most = arithmetic.most_per_residue(least)
         heights, panels = lengths[firsts], -(-lengths[seconds] // PANEL)
         steps = (heights + LANES) * panels
 
         def find(start: int, stop: int) -> list[Int64s]:
             height, most_steps = int(heights[start:stop].max()), int(steps[start:stop].max())
-            sizes = _scratch_words(height, most_steps)
-            scratch = [aligned_empty(size, np.int32) for size in sizes]
-            matches, found = np.empty(height * most + _MATCHES_AT_ONCE, np.int64), []
+            matches, scratch = _scratch(height * most, *_scratch_words(height, most_steps))
+            model, found = (constants, constants.view(np.int32), most), []
             while start < stop:
                 pairs = family.offsets, firsts[start:stop], seconds[start:stop]
-                model = constants, constants.view(np.int32), most
                 done, count = find_matches(vectors, duals, *pairs, *model, *scratch, matches)
                 found.append(matches[:count].copy())
                 start += done
@@ -66,11 +66,11 @@ class CpuSteps:
         terms = [np.ascontiguousarray(each, np.int32) for each in relaxation]
 
         def find(start: int, stop: int) -> list[Int64s]:
-            totals = np.zeros(size + LANES, np.uint32)
-            matches, found = np.empty(size + _MATCHES_AT_ONCE, np.int64), []
+            matches, words = _scratch(size * LANES, size * LANES, size * LANES, size, size)
+            scratch, found = [each.view(np.uint32) for each in words], []
             while start < stop:
                 start, count = library_kernels.relax_rows(
-                    *arrays, *terms, start, stop, totals, matches
+                    *arrays, *terms, start, stop, *scratch, matches
                 )
                 found.append(matches[:count].copy())
             return found
@@ -79,7 +79,8 @@ class CpuSteps:
         later = family.offsets[family.owners + 1]
         middles = np.diff(library.starts) * (np.count_nonzero(terms[0]) / len(family))
         later_entries = (library.starts[-1] - library.starts[later]) / size
-        work = middles * (later_entries + 2 * _ENTRY_WORK) + (size - later) / LANES
+        work = middles * later_entries / _ROWS_A_MIDDLE + (size - later) / LANES
+        work += np.diff(library.starts) * _ENTRY_WORK
         return self._library(find, offsets_of(work.astype(np.int64) + 1))
 
     def agreement(self, library: Library, classes: Bytes) -> Agreement:
@@ -96,29 +97,23 @@ class CpuSteps:
     def neighbours(self, library: Library, classes: Bytes, votes: Int32s) -> Int32s:
         owners = self._family.owners
         sums = np.zeros((len(owners), CLASSES + 1), np.int32)
-        arrays = (
-            library.starts,
-            library.entries,
-            owners,
-            classes,
-            np.ascontiguousarray(votes, np.int32),
-        )
+        votes = np.ascontiguousarray(votes, np.int32)
+        arrays = library.starts, library.entries, owners, classes, votes
 
         def add(span: tuple[int, int]) -> None:
-            library_kernels.sum_neighbours(
-                *arrays, *span, np.zeros(len(owners) + 1, np.uint8), sums
-            )
+            following = np.zeros(len(owners) + 1, np.uint8)
+            library_kernels.sum_neighbours(*arrays, *span, following, sums)
 
         self._workers.run(add, self._spans(library.starts * _ENTRY_WORK))
         return sums
 
     def _spans(self, work: Int64s, rank: int = 0, ranks: int = 1) -> list[tuple[int, int]]:
-        """Cut a rank's part of some items into tasks. `work` is the sum before each item."""
+        """Cut a rank's part of some items into ever smaller tasks, by the sums of their work."""
         share = int(work[-1]) // ranks
         wanted = self._workers.threads * _TASKS_PER_THREAD if self._workers.threads > 1 else 1
         tasks = max(min(wanted, share // _LEAST_TASK), share // _LARGEST_TASK, 1)
-        marks = np.arange(rank * tasks, (rank + 1) * tasks + 1) * int(work[-1]) // (ranks * tasks)
-        cuts = np.searchsorted(work, marks).tolist()
+        left = (np.arange(tasks, -1, -1) / tasks) ** 2
+        cuts = np.searchsorted(work, (rank + 1 - left) / ranks * work[-1]).tolist()
         return [(start, stop) for start, stop in pairwise(cuts) if start < stop]
 
     def _library(self, find: Callable[[int, int], list[Int64s]], work: Int64s) -> Library:
@@ -166,15 +161,27 @@ class CpuSteps:
 def scratch_bytes(family: Family, entries: int, threads: int) -> int:
     longest, size = int(family.lengths.max()), len(family.residues)
     words = sum(_scratch_words(longest, (longest + LANES) * -(-longest // PANEL)))
-    for_thread = 4 * words + 8 * (_MATCHES_AT_ONCE + 3 * size)
+    for_thread = 4 * words + 8 * (_MATCHES_AT_ONCE + LANES * size)
     pairs = len(family) * (len(family) - 1) // 2
     return min(threads, max(pairs, 1)) * for_thread + 4 * entries + 8 * SITE * size + 64 * pairs
 
 
 def _scratch_words(height: int, steps: int) -> tuple[int, ...]:
-    """Of rows, columns, strips, borders and traces, for pairs of at most this height and these steps."""
+    """Of rows, columns, strips, borders and traces, for pairs no larger than this."""
     traces = max(min(steps * TRACE * LANES, _TRACE_WORDS), (height + LANES) * TRACE * LANES)
     return SITE * (height + 2 * LANES), SITE * PANEL, STRIPS, (steps + height + 1) * BORDER, traces
+
+
+def _scratch(matches: int, *words: int) -> tuple[Int64s, list[Int32s]]:
+    """Room for over so many matches, and aligned arrays. Workers keep them: new pages are slow."""
+    sizes = 2 * (matches + _MATCHES_AT_ONCE), *words
+    starts = [0, *accumulate(size + -size % LANES for size in sizes)]
+    if len(getattr(_of_thread, "words", ())) < starts[-1]:
+        _of_thread.words = aligned_empty(starts[-1], np.int32)
+    first, *others = (
+        _of_thread.words[start : start + size] for start, size in zip(starts, sizes, strict=False)
+    )
+    return first.view(np.int64), others
 
 
 def _packed(vectors: Int8s, gap_open: NDArray[np.float32]) -> Int32s:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import cupy
 import numpy as np
@@ -12,7 +12,7 @@ from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import Library
 from biowarp.multiple.pairs import arithmetic, cuda_plan
-from biowarp.multiple.pairs.cuda_plan import MATCH_BYTES, PAIR_THREADS, THREADS, TILE, WARP
+from biowarp.multiple.pairs.cuda_plan import MATCH_BYTES, THREADS, TILE, WARP
 from biowarp.multiple.pairs.steps import CLASSES, Agreement, Relaxation, Sites
 
 _SHARE_OF_MEMORY = 16  # for each of a step's two large arrays, since other families run too
@@ -28,7 +28,6 @@ class CudaSteps:
         self._size, self._count = len(family.residues), len(family)
         self._offsets, self._owners = upload(family.offsets), upload(family.owners)
         with _COMPILING:
-            self._posteriors = Kernel(gpu.module(*cuda_plan.POSTERIORS), "posteriors")
             self._libraries = gpu.module(*cuda_plan.LIBRARIES)
         self._allowance = gpu.spare_memory() // _SHARE_OF_MEMORY
 
@@ -90,28 +89,25 @@ class CudaSteps:
         return on_host
 
     @cached_property
-    def _schedule(self) -> tuple[DeviceArray, DeviceArray, int]:
-        """The pairs, where each warp's scratch starts, and the bytes of all."""
-        schedule = cuda_plan.schedule_of(self._family)
-        warps = self._gpu.multiprocessors * cuda_plan.PAIR_BLOCKS * PAIR_THREADS // WARP
-        offsets = schedule.scratch_offsets(warps, min(self._allowance, cuda_plan.AMPLE_SCRATCH))
-        return upload(schedule.pairs), upload(offsets), int(offsets[-1])
+    def _schedule(self) -> tuple[cuda_plan.Team, DeviceArray, DeviceArray, int]:
+        """The team, the pairs, where each block's scratch starts, and the bytes of all."""
+        byte_count = min(self._allowance, cuda_plan.AMPLE_SCRATCH)
+        team, pairs, offsets, _ = cuda_plan.schedule_of(
+            self._family, self._gpu.multiprocessors, byte_count
+        )
+        return team, upload(pairs), upload(offsets), int(offsets[-1])
 
     def _matches(self, sites: Sites, least: int, counts: DeviceArray) -> tuple[DeviceArray, int]:
-        pairs, scratch_offsets, scratch_bytes = self._schedule
-        warps = scratch_offsets.size - 1
+        team, pairs, scratch_offsets, scratch_bytes = self._schedule
+        with _COMPILING:
+            kernel = Kernel(self._gpu.module(*team.build), "posteriors")
         inputs = (
-            *map(upload, (sites.vectors, sites.duals, sites.gap_open)),
+            *map(upload, (sites.vectors, sites.duals, np.asarray(sites.gap_open, np.float32))),
             *(self._offsets, self._count, pairs, pairs.size // 2),
             *arithmetic.constants(sites.gaps, least),
-            *(cupy.empty(scratch_bytes, np.uint8), scratch_offsets, warps, counts),
+            *(cupy.empty(scratch_bytes, np.uint8), scratch_offsets, counts),
         )
-
-        def find(*output: object) -> None:
-            self._posteriors.launch(
-                (-(-warps * WARP // PAIR_THREADS),), PAIR_THREADS, *inputs, *output
-            )
-
+        find = partial(kernel.launch, (scratch_offsets.size - 1,), team.threads, *inputs)
         guess = _MATCHES_PER_RESIDUE * self._size * (self._count - 1) // 2
         return self._collected(find, guess, MATCH_BYTES)
 

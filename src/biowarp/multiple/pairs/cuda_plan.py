@@ -11,74 +11,109 @@ from biowarp.multiple.library import CERTAIN, WEIGHT_BITS
 from biowarp.multiple.pairs import arithmetic, steps
 
 WARP = 32
-PAIR_THREADS, PAIR_BLOCKS = 128, 3  # blocks on a multiprocessor, as its registers allow
 THREADS = 512
 TILE = 23 * THREADS
 """The partners whose sums a block holds, within the 48 KiB that every GPU gives it."""
 MATCH_BYTES = 12
 AMPLE_SCRATCH = 2 << 30
 
-_PANEL = WARP * arithmetic.STRIP
-_HANDOVER_BYTES, _TRACE_BYTES = 16, (arithmetic.STRIP + 1) * 4 * WARP
+_HANDOVER_BYTES, _TRACED_BYTES = 16, (arithmetic.STRIP + 1) * 4
 _ALIGNMENT = 128
+_WIDE_HANDICAP = 1.5
 
 _SHARED = {"CERTAIN": CERTAIN, "WEIGHT_BITS": WEIGHT_BITS}
-POSTERIORS = (
-    Path(__file__).with_name("posteriors.cu"),
-    {
-        **_SHARED,
-        "THREADS": PAIR_THREADS,
-        "BLOCKS": PAIR_BLOCKS,
-        "DIMENSIONS": steps.DIMENSIONS,
-        "LOWEST_SCORE": steps.LOWEST_SCORE,
-        "HIGHEST_SCORE": steps.HIGHEST_SCORE,
-        "STRIP": arithmetic.STRIP,
-        "MANTISSA_BITS": arithmetic.MANTISSA_BITS,
-        "BIAS": arithmetic.BIAS,
-        "SCORE_SHIFT": arithmetic.SCORE_SHIFT,
-        "UNIT": arithmetic.UNIT,
-        "NEGLIGIBLE": arithmetic.NEGLIGIBLE,
-    },
-)
+_ARITHMETIC = {
+    "DIMENSIONS": steps.DIMENSIONS,
+    "LOWEST_SCORE": steps.LOWEST_SCORE,
+    "HIGHEST_SCORE": steps.HIGHEST_SCORE,
+    "STRIP": arithmetic.STRIP,
+    "MANTISSA_BITS": arithmetic.MANTISSA_BITS,
+    "MATCH_BITS": arithmetic.MATCH_BITS,
+    "BIAS": arithmetic.BIAS,
+    "SCORE_SHIFT": arithmetic.SCORE_SHIFT,
+    "UNIT": arithmetic.UNIT,
+    "NEGLIGIBLE": arithmetic.NEGLIGIBLE,
+}
+
+
+class Team(NamedTuple):
+    """The block that does one pair."""
+
+    threads: int
+    blocks: int  # on a multiprocessor, as its registers allow
+
+    @property
+    def build(self) -> tuple[Path, dict[str, int]]:
+        shape = {"THREADS": self.threads, "BLOCKS": self.blocks}
+        return Path(__file__).with_name("posteriors.cu"), _SHARED | _ARITHMETIC | shape
+
+    def panels(self, widths: Int64s) -> Int64s:
+        return -(-widths // (self.threads * arithmetic.STRIP))
+
+    def steps(self, heights: Int64s, widths: Int64s) -> Int64s:
+        return heights * self.panels(widths) + widths // arithmetic.STRIP
+
+    def scratch_bytes(self, heights: Int64s, widths: Int64s, *, ample: bool) -> Int64s:
+        """Ample scratch makes no trace twice."""
+        panels = self.panels(widths)
+        trace = (heights + self.threads) * self.threads * _TRACED_BYTES
+        return (panels + 1) * (heights + 1) * _HANDOVER_BYTES + (panels if ample else 1) * trace
+
+
+# A warp wastes the least, but a few long pairs would leave most of the GPU idle.
+TEAMS = [Team(WARP, 12), Team(8 * WARP, 1)]
 LIBRARIES = (
     Path(__file__).with_name("libraries.cu"),
-    {**_SHARED, "THREADS": THREADS, "TILE": TILE, "CLASSES": steps.CLASSES},
+    _SHARED | {"THREADS": THREADS, "TILE": TILE, "CLASSES": steps.CLASSES},
 )
-BUILDS = [POSTERIORS, LIBRARIES]
+BUILDS = [*(team.build for team in TEAMS), LIBRARIES]
 
 
 class Schedule(NamedTuple):
+    team: Team
     pairs: Int32s  # (pairs, 2), the slowest first
-    least: Int64s  # the bytes of scratch that suffice for each pair and all later ones
-    ample: Int64s  # the same, if no trace is to be made twice
-
-    def scratch_offsets(self, most_warps: int, byte_count: int) -> Int64s:
-        """As many warps as fit, one at least, and then as much for each as it can use."""
-        warps = np.searchsorted(self.least[:most_warps].cumsum(), byte_count, side="right")
-        least, ample = self.least[: max(warps, 1)], self.ample[: max(warps, 1)]
-        spare, wanted = max(byte_count - int(least.sum()), 0), ample - least
-        sizes = least + (wanted * min(spare / max(wanted.sum(), 1), 1)).astype(np.int64)
-        return offsets_of(-(-sizes // _ALIGNMENT) * _ALIGNMENT)
+    scratch_offsets: Int64s  # in bytes, for each block
+    steps: float  # about the number until all blocks are done
 
 
-def schedule_of(family: Family) -> Schedule:
-    firsts, seconds = np.triu_indices(len(family), 1)
-    heights, panels = family.lengths[firsts], -(-family.lengths[seconds] // _PANEL)
-    order = np.argsort(-(heights + WARP) * panels)
-    heights, panels = heights[order], panels[order]
-    needs = (_scratch_bytes(heights, panels, kept) for kept in (np.ones_like(panels), panels))
-    pairs = np.column_stack([firsts, seconds]).astype(np.int32)[order]
-    return Schedule(pairs, *(np.maximum.accumulate(each[::-1])[::-1] for each in needs))
+def schedule_of(family: Family, multiprocessors: int, byte_count: int) -> Schedule:
+    """The fastest that fits, or else one that runs a single warp."""
+    pairs = np.column_stack(np.triu_indices(len(family), 1)).astype(np.int32)
+    narrow, wide = TEAMS
+    best = _schedule(narrow, pairs, family.lengths, multiprocessors, byte_count)
+    if narrow.panels(family.lengths).max() > 1:
+        other = _schedule(wide, pairs, family.lengths, multiprocessors, byte_count)
+        # A wide team holds more of the GPU, which other families could use.
+        if _WIDE_HANDICAP * other.steps < best.steps and other.scratch_offsets[-1] <= byte_count:
+            return other
+    return best
 
 
 def scratch_bytes(family: Family, entries: int) -> int:
     """The least that works. More is used while the GPU has plenty."""
     longest, size = family.lengths.max(keepdims=True), len(family.residues)
-    for_a_pair = int(_scratch_bytes(longest, -(-longest // _PANEL), np.ones_like(longest))[0])
+    for_a_pair = int(TEAMS[0].scratch_bytes(longest, longest, ample=False)[0])
     sites, counts = (2 * steps.DIMENSIONS + 4) * size, 4 * size * len(family)
     for_posteriors = sites + counts + for_a_pair + MATCH_BYTES * entries // 2
     return max(for_posteriors, 24 * size * (size // TILE + 2) + 4 * entries)
 
 
-def _scratch_bytes(heights: Int64s, panels: Int64s, kept: Int64s) -> Int64s:
-    return (panels + 1) * (heights + 1) * _HANDOVER_BYTES + kept * (heights + WARP) * _TRACE_BYTES
+def _schedule(
+    team: Team, pairs: Int32s, lengths: Int64s, multiprocessors: int, byte_count: int
+) -> Schedule:
+    """As many blocks as fit, one at least, and then as much scratch for each as it can use."""
+    work = team.steps(*lengths[pairs.T])
+    pairs = pairs[np.argsort(-work)]
+    heights, widths = lengths[pairs.T]
+
+    def needs(ample: bool) -> Int64s:
+        """For each block's first pair and all later ones."""
+        sizes = np.maximum.accumulate(team.scratch_bytes(heights, widths, ample=ample)[::-1])[::-1]
+        return -(-sizes[: multiprocessors * team.blocks] // _ALIGNMENT)
+
+    least, ample, room = needs(False), needs(True), byte_count // _ALIGNMENT
+    blocks = max(int(np.searchsorted(least.cumsum(), room, side="right")), 1)
+    least, wanted = least[:blocks], (ample - least)[:blocks]
+    granted = min(max(room - least.sum(), 0) / max(wanted.sum(), 1), 1)
+    offsets = offsets_of(least + (wanted * granted).astype(np.int64)) * _ALIGNMENT
+    return Schedule(team, pairs, offsets, max(work.max(), work.sum() / blocks))

@@ -4,19 +4,32 @@ A match is an int64: a << 32 | b << WEIGHT_BITS | weight, with a < b. In a list 
 residue meets its partners in rising order, so that compressed rows need no sort.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
-from biowarp.compute.vectors import lane_count, lanes_at_least, load, lowest_bit, splat, store
+from biowarp.compute.vectors import (
+    VECTOR_BYTES,
+    add,
+    lanes_at_least,
+    load,
+    lowest_bit,
+    multiply,
+    splat,
+    store,
+)
 from biowarp.multiple.library import CERTAIN, LARGEST_WEIGHT, WEIGHT_BITS
 from biowarp.multiple.pairs.steps import CLASSES
 
 Entries = NDArray[np.uint32]
 
+LANES = VECTOR_BYTES // 4
+
 _ENTRY = 0xFFFFFFFF
-_AT_ONCE = 8
+_AT_ONCE = 4
 
 
 @helper
@@ -53,21 +66,26 @@ def place_partners(matches: Int64s, places: Int64s, entries: Entries) -> None:
 
 
 @helper
+def _add_entry(entry: int, factors: Any, totals: Entries) -> None:
+    partner, weight = _split(entry)
+    product = multiply(factors, splat(totals, weight))
+    store(totals, partner * LANES, add(load(totals, partner * LANES), product))
+
+
+@helper
 def _add_row_end(
-    entries: Entries, start: int, stop: int, bound: int, factor: int, totals: Entries
+    entries: Entries, start: int, stop: int, bound: int, factors: Any, totals: Entries
 ) -> None:
     """Add the entries from `bound` up, and perhaps a few before, which saves branches."""
     while stop - start >= _AT_ONCE:
         stop -= _AT_ONCE
         for place in range(_AT_ONCE):
-            partner, weight = _split(entries[np.uint64(stop + place)])
-            totals[partner] += factor * weight
+            _add_entry(entries[np.uint64(stop + place)], factors, totals)
         if entries[np.uint64(stop)] < bound:
             return
     while stop > start:
         stop -= 1
-        partner, weight = _split(entries[np.uint64(stop)])
-        totals[partner] += factor * weight
+        _add_entry(entries[np.uint64(stop)], factors, totals)
 
 
 @kernel
@@ -83,41 +101,57 @@ def relax_rows(
     first: int,
     stop: int,
     totals: Entries,
+    factors: Entries,
+    slots: Entries,
+    middles: Entries,
     matches: Int64s,
 ) -> tuple[int, int]:
     """Do rows while `matches` is sure to hold them. Returns the next row and the matches' number.
 
-    `totals` is a vector longer than the family, and is kept zero after the row's sequence.
+    Neighbouring rows have most middle residues in common, so each takes a lane of one vector.
+    `totals` has a vector for each residue. `factors` has one for each of `middles`, and `slots`
+    leads from a residue to its place there, if it has one. All are scratch of any content.
     """
-    count, lanes = 0, lane_count(totals)
-    for residue in range(first, stop):
-        sequence = owners[residue]
+    count, zero = 0, splat(totals, 0)
+    for partner in range(offsets[owners[first] + 1], len(owners)):
+        store(totals, partner * LANES, zero)
+    while first < stop:
+        sequence = np.uint32(owners[first])
         later = offsets[sequence + 1]
-        if count + len(owners) - later > len(matches):
-            return residue, count
-        for place in range(starts[residue], starts[residue + 1]):
-            middle, weight = _split(entries[place])
-            if middle >= later:
-                totals[middle] += own[sequence, owners[middle]] * CERTAIN * weight
-            factor = through[owners[middle]] * weight
-            if factor:
-                start, end = starts[middle], starts[middle + 1]
-                _add_row_end(entries, start, end, later << WEIGHT_BITS, factor, totals)
-        for other in range(sequence + 1, len(offsets) - 1):
-            enough, end = splat(totals, least[sequence, other]), offsets[other + 1]
-            for block in range(offsets[other], end, lanes):
-                kept = lanes_at_least(load(totals, block), enough)
-                kept &= (1 << min(end - block, lanes)) - 1
+        lanes, middle_count = min(min(stop, later) - first, LANES), 0
+        if count + lanes * (len(owners) - later) > len(matches):
+            break
+        for lane in range(lanes):
+            for entry in entries[starts[first + lane] : starts[first + lane + 1]]:
+                middle, weight = _split(entry)
+                other = np.uint32(owners[middle])
+                totals[middle * LANES + lane] += own[sequence, other] * CERTAIN * weight
+                if through[other]:
+                    slot = np.int64(slots[middle])
+                    if slot >= middle_count or middles[slot] != middle:
+                        slot, middle_count = middle_count, middle_count + 1
+                        slots[middle], middles[slot] = slot, middle
+                        store(factors, slot * LANES, zero)
+                    factors[slot * LANES + lane] = through[other] * weight
+        for slot in range(middle_count):
+            start, end = starts[middles[slot]], starts[np.int64(middles[slot]) + 1]
+            of_lanes = load(factors, slot * LANES)
+            _add_row_end(entries, start, end, later << WEIGHT_BITS, of_lanes, totals)
+        for other_sequence in range(sequence + 1, len(offsets) - 1):
+            enough = splat(totals, least[sequence, other_sequence])
+            by = np.uint32(divisor[sequence, other_sequence])
+            for partner in range(offsets[other_sequence], offsets[other_sequence + 1]):
+                kept = lanes_at_least(load(totals, partner * LANES), enough)
                 while kept:
-                    partner = block + lowest_bit(kept)
+                    lane = lowest_bit(kept)
                     kept &= kept - 1
-                    quotient = totals[partner] // np.uint32(divisor[sequence, other])
-                    new = min(np.int64(quotient), LARGEST_WEIGHT)
-                    matches[count] = residue << 32 | partner << WEIGHT_BITS | new
+                    quotient = np.int64(totals[np.uint64(partner * LANES + lane)] // by)
+                    pair = first + lane << 32 | partner << WEIGHT_BITS
+                    matches[np.uint64(count)] = pair | min(quotient, LARGEST_WEIGHT)
                     count += 1
-        for block in range(later, len(owners), lanes):
-            store(totals, block, splat(totals, 0))
-    return stop, count
+                store(totals, partner * LANES, zero)
+        first += lanes
+    return first, count
 
 
 @kernel

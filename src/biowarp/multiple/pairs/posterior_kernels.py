@@ -37,6 +37,7 @@ from biowarp.multiple.library import CERTAIN, WEIGHT_BITS
 from biowarp.multiple.pairs.arithmetic import (
     BIAS,
     MANTISSA_BITS,
+    MATCH_BITS,
     NEGLIGIBLE,
     SCORE_SHIFT,
     STRIP,
@@ -51,16 +52,19 @@ WORDS = DIMENSIONS // 2
 """A site is this many pairs of 16-bit numbers, and then its gap_open."""
 SITE = WORDS + 1
 BORDER = 4
-TRACE = 2 * STRIP + 1
-STRIPS = 4 * PANEL + LANES
+TRACE = STRIP + 1
+STRIPS = 5 * PANEL + LANES
 """The size of the strips' state. It is too large for registers, and spills would be unaligned."""
 
 _CELL, _SHORT, _LONG, _EXPONENT = range(BORDER)
-_CELLS, _SHORTS, _LONGS, _PRODUCTS, _SHIFTS = range(0, STRIPS, PANEL)
+_CELLS, _SHORTS, _LONGS, _ODDS, _PRODUCTS, _SHIFTS = range(0, STRIPS, PANEL)
 _OPENS = WORDS * PANEL
-_ODDS, _TRACED_EXPONENT = PANEL, 2 * PANEL  # after the matches
+_TRACED_EXPONENT = PANEL  # after the cells' words
 _EXTEND, _LONG_WEIGHT, _TURN, _DIVIDEND, _THRESHOLD = range(5)
 _EVEN_ODDS = BIAS * UNITS_PER_BIT
+_LOWEST_ODDS = _EVEN_ODDS + LOWEST_SCORE << SCORE_SHIFT
+_DROPPED_BITS, _SCORE_BITS = 31 - MATCH_BITS, 32 - MATCH_BITS
+_ODDS_TO_WORD = MATCH_BITS - SCORE_SHIFT
 _QUARTER = (BIAS - 2) << MANTISSA_BITS
 _LOWEST_SHIFT = -255
 
@@ -92,23 +96,34 @@ def _opens_of_rows(height: int, step: int, rows: Int32s) -> Any:
 
 
 @helper
-def _score(height: int, rows: Int32s, columns: Int32s, trace: Int32s) -> None:
-    """Put a panel's odds into its trace."""
+def _score(height: int, step: int, rows: Int32s, columns: Int32s, strips: Int32s) -> None:
+    """Give the strips the odds of this step."""
     scores, lowest = registers(rows, STRIP), splat(rows, _EVEN_ODDS + LOWEST_SCORE)
-    for step in range(height + LANES):
+    for column in range(STRIP):
+        scores[column] = splat(rows, _EVEN_ODDS)
+    for word in range(WORDS):
+        of_rows = load(rows, word * (height + 2 * LANES) + height + LANES - 1 - step)
         for column in range(STRIP):
-            scores[column] = splat(rows, _EVEN_ODDS)
-        for word in range(WORDS):
-            of_rows = load(rows, word * (height + 2 * LANES) + height + LANES - 1 - step)
-            for column in range(STRIP):
-                product = dot_halves(of_rows, load(columns, word * PANEL + column * LANES))
-                scores[column] = add(scores[column], product)
-        # Outside the sequence gap_open is 0, and so become the odds; inside, its bits are higher.
-        highest = splat(rows, _EVEN_ODDS + HIGHEST_SCORE)
-        highest = minimum(_opens_of_rows(height, step, rows), highest)
-        for column in range(STRIP):
-            odds = bits_left(minimum(maximum(scores[column], lowest), highest), SCORE_SHIFT)
-            store(trace, step * TRACE * LANES + _ODDS + column * LANES, odds)
+            product = dot_halves(of_rows, load(columns, word * PANEL + column * LANES))
+            scores[column] = add(scores[column], product)
+    # Outside the sequence gap_open is 0, and so become the odds; inside, its bits are higher.
+    highest = minimum(_opens_of_rows(height, step, rows), splat(rows, _EVEN_ODDS + HIGHEST_SCORE))
+    for column in range(STRIP):
+        odds = bits_left(minimum(maximum(scores[column], lowest), highest), SCORE_SHIFT)
+        store(strips, _ODDS + column * LANES, odds)
+
+
+@helper
+def _word_of(odds: Any, match: Any, like: Int32s) -> Any:
+    """Odds of 0 are not kept, but the backward pass has no use for them."""
+    score = bits_left(subtract(odds, splat(like, _LOWEST_ODDS)), _ODDS_TO_WORD)
+    return add(score, bits_right(add(match, splat(like, 1 << _DROPPED_BITS - 1)), _DROPPED_BITS))
+
+
+@helper
+def _odds_and_match(word: Any, like: Int32s) -> tuple[Any, Any]:
+    odds = add(bits_left(bits_right(word, MATCH_BITS), SCORE_SHIFT), splat(like, _LOWEST_ODDS))
+    return as_floats(odds), as_floats(bits_right(bits_left(word, _SCORE_BITS), 1))
 
 
 @helper
@@ -174,6 +189,7 @@ def _forward(
     out = corner, splat(rows, NEGLIGIBLE), unit, exponent  # as above the first row
     gaps = _begin_panel(corner, constants, strips)
     for step in range(height + LANES):
+        _score(height, step, rows, columns, strips)
         source, traced = np.uint32(min(step, height)) * BORDER, step * TRACE * LANES
         diagonal, corner = corner, shift_in(out[_CELL], left[source + _CELL])
         short = as_floats(shift_in(out[_SHORT], left[source + _SHORT]))
@@ -184,8 +200,9 @@ def _forward(
         store(trace, traced + _TRACED_EXPONENT, exponent)
         for column in range(STRIP):
             place = column * LANES
-            match = as_floats(load(trace, traced + _ODDS + place)) * (as_floats(diagonal) * scale)
-            store(trace, traced + place, as_bits(match))
+            odds = load(strips, _ODDS + place)
+            match = as_floats(odds) * (as_floats(diagonal) * scale)
+            store(trace, traced + place, _word_of(odds, as_bits(match), trace))
             entering = match * (row_opens * as_floats(load(columns, _OPENS + place)))
             reaching, short, across = _pass_gaps(
                 strips, place, scale, entering, short, across, gaps
@@ -244,9 +261,9 @@ def _backward(
                 strips, place, scale, entering, short, across, gaps
             )
             rest = entering + (row_opens * as_floats(load(columns, _OPENS + place))) * reaching
-            cell = as_floats(load(trace, traced + _ODDS + place)) * rest
-            product = as_bits(as_floats(load(trace, traced + place)) * rest)
-            store(strips, _CELLS + place, as_bits(cell))
+            odds, match = _odds_and_match(load(trace, traced + place), trace)
+            product = as_bits(match * rest)
+            store(strips, _CELLS + place, as_bits(odds * rest))
             store(strips, _PRODUCTS + place, product)
             best = maximum(best, product)
         out = _handover(strips, 0, short, across, exponent)
@@ -295,8 +312,8 @@ def find_matches(
 ) -> tuple[int, int]:
     """Do pairs while `matches` is sure to hold them. Returns the numbers of pairs and of matches.
 
-    `floats` and `constants` are the same bytes. A pair whose traces do not fit keeps only the last,
-    and makes each other one again from its border.
+    `floats` and `constants` are the same bytes. A pair keeps as many of its last panels' traces as
+    fit, one at least, and makes the others again from their borders.
     """
     count = 0
     for pair in range(len(firsts)):
@@ -308,7 +325,7 @@ def find_matches(
             _lay_out_rows(vectors, top, height, rows)
         panels = (stop - start + PANEL - 1) // PANEL
         border_size, trace_size = (height + 1) * BORDER, (height + LANES) * TRACE * LANES
-        dropped = 0 if panels * trace_size <= len(traces) else panels - 1
+        dropped = max(panels - len(traces) // trace_size, 0)
         last_border, total_place = borders[panels * border_size :], height * BORDER + _LONG
         edge = np.float32(floats[_LONG_WEIGHT] * np.int32(UNIT).view(np.float32)).view(np.int32)
         _fill_border(borders, height, edge, UNIT, 0)
@@ -323,7 +340,6 @@ def find_matches(
             )
             if needs_trace:
                 left, right = borders[panel * border_size :], borders[(panel + 1) * border_size :]
-                _score(height, rows, columns, trace)
                 _forward(height, rows, columns, strips, constants, left, right, trace)
             if visit == panels:  # start from the total's inverse, so that products are weights
                 total = np.int32(last_border[total_place]).view(np.float32)

@@ -1,12 +1,14 @@
-// Forward and backward sums, one pair to a warp. arithmetic.py explains them, and every operation
+// Forward and backward sums, one pair to a block. arithmetic.py explains them, and every operation
 // on floats mirrors one in posterior_kernels.py.
 #include "warps.cuh"
 
-constexpr int PANEL = WARP * STRIP;
-constexpr int WARPS = THREADS / WARP;
+constexpr int PANEL = THREADS * STRIP;
 constexpr int EVEN_ODDS = BIAS << (MANTISSA_BITS - SCORE_SHIFT);
+constexpr int LOWEST_ODDS = (EVEN_ODDS + LOWEST_SCORE) << SCORE_SHIFT;
+constexpr int DROPPED_BITS = 31 - MATCH_BITS;
 constexpr int LOWEST_SHIFT = -255;
-constexpr int WAITING = 2 * PANEL;  // matches that a warp gathers before it claims room for them
+constexpr int BATCH = 96;  // matches that a warp gathers before it claims room for them
+constexpr int STEPS_AHEAD = 4;  // that traces are called into the cache
 static_assert(STRIP == 8 && DIMENSIONS == 32, "strips and vectors move as two 16-byte halves");
 
 // A float whose operations the compiler cannot fuse.
@@ -25,19 +27,23 @@ struct Constants {
 
 struct Site {
   int4 low, high;
-  Real opens;  // 0 outside the sequence
+  Real opens;
 };
 
+// Outside a sequence nothing opens a gap.
 struct Sequence {
   const int4* vectors;
   const float* gap_open;
   int number, first, length;
 
+  __device__ bool holds(int place) const { return unsigned(place) < unsigned(length); }
+  __device__ Real opens(int place) const {
+    return {holds(place) ? __ldg(gap_open + (first + place)) : 0};
+  }
   __device__ Site operator[](int place) const {
-    if (place < 0 || place >= length) return {};
-    const int residue = first + place;
-    return {__ldg(vectors + 2 * residue), __ldg(vectors + 2 * residue + 1),
-            {__ldg(gap_open + residue)}};
+    if (!holds(place)) return {};
+    const int4* halves = vectors + 2 * (first + place);
+    return {__ldg(halves), __ldg(halves + 1), opens(place)};
   }
 };
 
@@ -46,27 +52,52 @@ struct alignas(16) Handover {
   int cell, short_gap, long_gap, exponent;
 };
 
+// As it stands left of the first column and above the first row.
+__device__ inline Handover edge(const Constants& k) {
+  return {(k.long_gap * from_bits(UNIT)).bits(), NEGLIGIBLE, UNIT, 0};
+}
+
 // What one step of the forward pass leaves for the backward pass.
 struct Trace {
-  float4 matches[2][WARP];
-  int exponents[WARP];
+  uint4 words[2][THREADS];
+  int exponents[THREADS];
 };
 
 struct Traced {
-  Real matches[STRIP];
+  unsigned words[STRIP];
   int exponent;
+
+  // Odds of 0 are not kept, but the backward pass has no use for them.
+  __device__ void set(int c, Real odds, Real match) {
+    words[c] = (unsigned(odds.bits() - LOWEST_ODDS) << (MATCH_BITS - SCORE_SHIFT)) +
+               (unsigned(match.bits() + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS);
+  }
+  __device__ Real odds(int c) const {
+    return from_bits((words[c] >> MATCH_BITS << SCORE_SHIFT) + LOWEST_ODDS);
+  }
+  __device__ Real match(int c) const { return from_bits(words[c] << (32 - MATCH_BITS) >> 1); }
 };
 
 __device__ inline void write_trace(Trace& trace, const Traced& traced) {
-  const Real* m = traced.matches;
-  trace.matches[0][lane_number()] = {m[0].value, m[1].value, m[2].value, m[3].value};
-  trace.matches[1][lane_number()] = {m[4].value, m[5].value, m[6].value, m[7].value};
-  trace.exponents[lane_number()] = traced.exponent;
+  const unsigned* w = traced.words;
+  trace.words[0][threadIdx.x] = {w[0], w[1], w[2], w[3]};
+  trace.words[1][threadIdx.x] = {w[4], w[5], w[6], w[7]};
+  trace.exponents[threadIdx.x] = traced.exponent;
 }
 
 __device__ inline Traced read_trace(const Trace& trace) {
-  const float4 a = trace.matches[0][lane_number()], b = trace.matches[1][lane_number()];
-  return {{{a.x}, {a.y}, {a.z}, {a.w}, {b.x}, {b.y}, {b.z}, {b.w}}, trace.exponents[lane_number()]};
+  const uint4 a = trace.words[0][threadIdx.x], b = trace.words[1][threadIdx.x];
+  return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}, trace.exponents[threadIdx.x]};
+}
+
+__device__ inline void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+__device__ inline void prefetch_trace(const Trace& trace) {
+  prefetch(&trace.words[0][threadIdx.x]);
+  prefetch(&trace.words[1][threadIdx.x]);
+  prefetch(&trace.exponents[threadIdx.x]);
 }
 
 __device__ inline int add_dot(int4 a, int4 b, int sum) {
@@ -79,10 +110,11 @@ __device__ inline Real odds_of(const Site& row, const Site& column) {
   return from_bits(min(max(score, EVEN_ODDS + LOWEST_SCORE), highest) << SCORE_SHIFT);
 }
 
-__device__ inline Handover from_lane(const Handover& out, int lane) {
-  return {__shfl_sync(ALL_LANES, out.cell, lane), __shfl_sync(ALL_LANES, out.short_gap, lane),
-          __shfl_sync(ALL_LANES, out.long_gap, lane), __shfl_sync(ALL_LANES, out.exponent, lane)};
-}
+// What each thread hands on. Odd and even steps alternate, so one barrier a step is enough.
+struct Exchange {
+  Handover handovers[2][THREADS];
+  int row_counts[2][THREADS];
+};
 
 // One thread's columns, as they stand after a row.
 struct Strip {
@@ -97,7 +129,7 @@ struct Strip {
   }
 
   __device__ void begin_row(const Handover& in) {
-    scale = from_bits((exponent - in.exponent + BIAS) * (1 << MANTISSA_BITS));
+    scale = from_bits((exponent - in.exponent + BIAS) << MANTISSA_BITS);
     exponent = in.exponent;
     diagonal = corner;
     corner = from_bits(in.cell);
@@ -157,121 +189,134 @@ struct Counts {
   }
 };
 
+// Both passes load from global memory a step ahead. Threads beyond the last column only wait.
 struct Panel {
   const Sequence &rows, &columns;
-  int first_column, last_lane;
-  Site sites[STRIP];
+  const Constants& k;
+  Exchange& exchange;
+  int first_column, last_thread;
 
-  __device__ Panel(const Sequence& rows, const Sequence& columns, int panel)
-      : rows(rows), columns(columns), first_column(panel * PANEL + lane_number() * STRIP),
-        last_lane(min((columns.length - panel * PANEL - 1) / STRIP, WARP - 1)) {
+  __device__ Panel(const Sequence& rows, const Sequence& columns, const Constants& k,
+                   Exchange& exchange, int number)
+      : rows(rows), columns(columns), k(k), exchange(exchange),
+        first_column(number * PANEL + threadIdx.x * STRIP),
+        last_thread(min((columns.length - number * PANEL - 1) / STRIP, THREADS - 1)) {}
+
+  // `traces` may be null.
+  __device__ void forward(const Handover* left, Handover* right, Trace* traces) const {
+    const int thread = threadIdx.x, height = rows.length;
+    Site sites[STRIP];
 #pragma unroll
     for (int c = 0; c < STRIP; c++) sites[c] = columns[first_column + c];
-  }
-
-  // Loads are made a step ahead, here and in `backward`. `traces` may be null.
-  __device__ void forward(const Constants& k, const Handover* left, Handover* right,
-                          Trace* traces) const {
-    const int lane = lane_number(), height = rows.length;
-    Handover out = {(k.long_gap * from_bits(UNIT)).bits(), NEGLIGIBLE, UNIT, 0};
+    Handover out = edge(k), next_border = left[0];
     Strip strip(from_bits(out.cell), 0);
-    Handover next_border = left[0];
-    Site next_row = rows[-lane];
-    for (int step = 0; step <= height + last_lane; step++) {
-      const Handover in = from_lane(out, max(lane - 1, 0));
-      strip.begin_row(lane == 0 ? next_border : in);
+    Site next_row = rows[-thread];
+    for (int step = 0; step <= height + last_thread; step++) {
+      exchange.handovers[step & 1][thread] = out;
+      __syncthreads();
+      if (thread > last_thread) continue;
+      strip.begin_row(thread == 0 ? next_border : exchange.handovers[step & 1][thread - 1]);
       const Site row = next_row;
       next_border = left[min(step + 1, height)];
-      next_row = rows[step + 1 - lane];
+      next_row = rows[step + 1 - thread];
       Traced traced;
       traced.exponent = strip.exponent;
 #pragma unroll
       for (int c = 0; c < STRIP; c++) {
-        const Real match = odds_of(row, sites[c]) * strip.take_diagonal(c);
+        const Real odds = odds_of(row, sites[c]), match = odds * strip.take_diagonal(c);
         strip.cells[c] = match + strip.pass_gaps(c, match * (row.opens * sites[c].opens), k);
-        traced.matches[c] = match;
+        traced.set(c, odds, match);
       }
       out = strip.end_row(strip.cells[STRIP - 1]);
-      if (traces && lane <= last_lane) write_trace(traces[step], traced);
-      if (lane == last_lane && step >= lane) right[step - lane] = out;
+      if (traces) write_trace(traces[step], traced);
+      if (thread == last_thread && step >= thread) right[step - thread] = out;
     }
-    __syncwarp();
+    __syncthreads();
   }
 
-  __device__ void backward(const Constants& k, Handover* border, const Trace* traces,
-                           const Counts& counts, Output& output) const {
-    const int lane = lane_number(), height = rows.length;
-    const bool used = lane <= last_lane, leads = lane >= last_lane;
-    const bool follows_a_panel = lane == last_lane && first_column + STRIP < columns.length;
+  __device__ void backward(Handover* border, const Trace* traces, const Counts& counts,
+                           Output& output) const {
+    const int thread = threadIdx.x, height = rows.length, first_step = height + last_thread - 1;
+    const bool used = thread <= last_thread, leads = thread >= last_thread;
+    const bool follows_a_panel = leads && first_column + STRIP < columns.length;
+    const unsigned real_columns = (1 << min(max(columns.length - first_column, 0), STRIP)) - 1;
+    Real column_opens[STRIP], next_opens;
+#pragma unroll
+    for (int c = 0; c < STRIP; c++) column_opens[c] = columns.opens(first_column + c);
     Handover out = border[height], next_border;
     Strip strip({0}, out.exponent);
-    Site next_row;
     Traced next_traced = {};
     int row_count = 0, next_row_count = 0, column_counts[STRIP] = {};
     auto fetch = [&](int step) {
-      const int leading_row = max(step - last_lane, 0);
-      next_row = rows[step - lane];
-      if (leads) next_border = border[leading_row];
+      const int leading_row = max(step - last_thread, 0);
+      next_opens = rows.opens(step - thread);
+      next_border = border[leading_row];
       if (follows_a_panel) next_row_count = counts.at(rows.first + leading_row, columns.number);
-      if (used) next_traced = read_trace(traces[max(step, 0)]);
+      if (used) next_traced = read_trace(traces[step]);
+      if (used && step >= STEPS_AHEAD) prefetch_trace(traces[step - STEPS_AHEAD]);
     };
-    fetch(height + last_lane - 1);
-    for (int step = height + last_lane - 1; step >= 0; step--) {
-      const Handover in = from_lane(out, min(lane + 1, WARP - 1));
-      strip.begin_row(leads ? next_border : in);
-      row_count = __shfl_down_sync(ALL_LANES, row_count, 1);
-      if (leads) row_count = next_row_count;
-      const Site row = next_row;
+    fetch(first_step);
+    for (int step = first_step; step >= 0; step--) {
+      exchange.handovers[step & 1][thread] = out;
+      exchange.row_counts[step & 1][thread] = row_count;
+      __syncthreads();
+      if (thread - lane_number() > last_thread) continue;
+      strip.begin_row(leads ? next_border : exchange.handovers[step & 1][thread + 1]);
+      row_count = leads ? next_row_count : exchange.row_counts[step & 1][thread + 1];
+      const Real row_opens = next_opens;
       const Traced traced = next_traced;
       if (step) fetch(step - 1);
-      const int shift = max(traced.exponent + strip.exponent, LOWEST_SHIFT) * (1 << MANTISSA_BITS);
+      const int shift = max(traced.exponent + strip.exponent, LOWEST_SHIFT) << MANTISSA_BITS;
       int products[STRIP];
       unsigned likely = 0;
 #pragma unroll
       for (int c = STRIP - 1; c >= 0; c--) {
-        const Real entering = strip.take_diagonal(c);
-        const Real rest = entering + (row.opens * sites[c].opens) * strip.pass_gaps(c, entering, k);
-        strip.cells[c] = odds_of(row, sites[c]) * rest;
-        products[c] = (traced.matches[c] * rest).bits() + shift;
+        const Real entering = strip.take_diagonal(c), opens = row_opens * column_opens[c];
+        const Real rest = entering + opens * strip.pass_gaps(c, entering, k);
+        strip.cells[c] = traced.odds(c) * rest;
+        products[c] = (traced.match(c) * rest).bits() + shift;
         if (products[c] >= k.threshold.bits()) likely |= 1 << c;
       }
       out = strip.end_row(strip.cells[0]);
-      likely &= row.opens.bits() ? (1 << min(max(columns.length - first_column, 0), STRIP)) - 1 : 0;
+      likely &= rows.holds(step - thread) ? real_columns : 0;
 
       while (const unsigned lanes = __ballot_sync(ALL_LANES, likely != 0)) {
         if (likely) {
           const int column = 31 - __clz(likely);
           int product = 0, column_rank = 0;
 #pragma unroll
-          for (int c = 0; c < STRIP; c++)
-            if (c == column) product = products[c], column_rank = column_counts[c]++;
+          for (int c = 0; c < STRIP; c++) {
+            product = c == column ? products[c] : product;
+            column_rank = c == column ? column_counts[c] : column_rank;
+            column_counts[c] += c == column;
+          }
           const unsigned weight = min(int((from_bits(product) + Real{0.5f}).value), CERTAIN);
           const unsigned partner = columns.first + first_column + column;
           output.waiting[output.count + count_below(lanes)] = {
-              unsigned(rows.first + step - lane), partner << WEIGHT_BITS | weight,
+              unsigned(rows.first + step - thread), partner << WEIGHT_BITS | weight,
               (unsigned short)row_count++, (unsigned short)column_rank};
           likely ^= 1 << column;
         }
         output.count += __popc(lanes);
       }
-      if (output.count > WAITING - PANEL) output.flush();
-      if (lane == 0 && step < height) {
+      if (output.count >= BATCH) output.flush();
+      if (thread == 0 && step < height) {
         border[step] = out;
         counts.at(rows.first + step, columns.number) = row_count;
       }
     }
 #pragma unroll
     for (int c = 0; c < STRIP; c++)
-      if (first_column + c < columns.length)
+      if (columns.holds(first_column + c))
         counts.at(columns.first + first_column + c, rows.number) = column_counts[c];
-    __syncwarp();
+    __syncthreads();
   }
 };
 
 __device__ inline void fill_border(Handover* border, int height, const Handover& value) {
-  __syncwarp();
-  for (int row = lane_number(); row <= height; row += WARP) border[row] = value;
-  __syncwarp();
+  __syncthreads();
+  for (int row = threadIdx.x; row <= height; row += THREADS) border[row] = value;
+  __syncthreads();
 }
 
 // The scratch holds a border for each panel and one more, and as many of the last panels' traces as
@@ -279,60 +324,59 @@ __device__ inline void fill_border(Handover* border, int height, const Handover&
 __device__ inline void do_pair(const Sequence& rows, const Sequence& columns, const Constants& k,
                                char* scratch, long long bytes, const Counts& counts,
                                Output& output) {
+  __shared__ Exchange exchange;
   const int height = rows.length, panels = (columns.length + PANEL - 1) / PANEL;
-  const long long border_size = height + 1, trace_size = height + WARP;
+  const long long border_size = height + 1, trace_size = height + THREADS;
   Handover *borders = (Handover*)scratch, *last_border = borders + panels * border_size;
   Trace* traces = (Trace*)(scratch + bytes);
   const long long room = (char*)traces - (char*)(last_border + border_size);
   const int kept = min(room / (trace_size * (long long)sizeof(Trace)), (long long)panels);
   const int dropped = panels - kept;
   traces -= kept * trace_size;
-  fill_border(borders, height, {(k.long_gap * from_bits(UNIT)).bits(), NEGLIGIBLE, UNIT, 0});
-  if (lane_number() == 0) borders[height].long_gap = 0;
-  __syncwarp();
+  fill_border(borders, height, edge(k));
+  if (threadIdx.x == 0) borders[height].long_gap = 0;
+  __syncthreads();
   for (int visit = 0; visit < 2 * panels; visit++) {
     const int number = min(visit, 2 * panels - 1 - visit);
     const bool returning = visit >= panels;
-    const Panel panel(rows, columns, number);
+    const Panel panel(rows, columns, k, exchange, number);
     Trace* trace = traces + max(number - dropped, 0) * trace_size;
     if (!returning || number < dropped)
-      panel.forward(k, borders + number * border_size, borders + (number + 1) * border_size,
+      panel.forward(borders + number * border_size, borders + (number + 1) * border_size,
                     returning || number >= dropped ? trace : nullptr);
     if (visit == panels) {  // start from the total's inverse, so that products are weights
       const Handover total = last_border[height];
-      const int inverse = __float_as_int(__fdiv_rn(k.dividend.value, __int_as_float(total.long_gap)));
+      const int inverse = Real{__fdiv_rn(k.dividend.value, from_bits(total.long_gap).value)}.bits();
       const int growth = (inverse >> MANTISSA_BITS) - (UNIT >> MANTISSA_BITS);
       fill_border(last_border, height,
-                  {0, NEGLIGIBLE, inverse - growth * (1 << MANTISSA_BITS), growth - total.exponent});
+                  {0, NEGLIGIBLE, inverse - (growth << MANTISSA_BITS), growth - total.exponent});
     }
-    if (returning) panel.backward(k, last_border, trace, counts, output);
+    if (returning) panel.backward(last_border, trace, counts, output);
   }
 }
 
-// Warp w starts with pair w and then takes any later ones, so its scratch must suit all of those.
+// Block b starts with pair b and then takes any later ones, so its scratch must suit all of those.
 // totals, zeroed: the matches, and the pairs taken after the first ones.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     posteriors(const int4* vectors, const int4* duals, const float* gap_open,
                const long long* __restrict__ offsets, int sequences, const int2* __restrict__ pairs,
                int pair_count, float extend, float long_gap, float turn, float dividend,
                float threshold, char* scratch, const long long* __restrict__ scratch_offsets,
-               int warps, int* count_table, Match* matches, long long capacity,
-               unsigned long long* totals) {
-  __shared__ Match waiting[WARPS][WAITING];
-  const int warp = blockIdx.x * WARPS + threadIdx.x / WARP;
-  if (warp >= warps) return;
+               int* count_table, Match* matches, long long capacity, unsigned long long* totals) {
+  __shared__ Match waiting[THREADS / WARP][BATCH + WARP * STRIP];
+  __shared__ int next_pair;
   const Constants k = {{extend}, {long_gap}, {turn}, {dividend}, {threshold}};
   Output output = {waiting[threadIdx.x / WARP], matches, totals, (unsigned long long)capacity, 0};
   auto sequence = [&](const int4* of_sites, int number) {
     const int first = offsets[number];
     return Sequence{of_sites, gap_open, number, first, int(offsets[number + 1]) - first};
   };
-  for (int pair = warp; pair < pair_count;) {
-    do_pair(sequence(vectors, pairs[pair].x), sequence(duals, pairs[pair].y), k,
-            scratch + scratch_offsets[warp], scratch_offsets[warp + 1] - scratch_offsets[warp],
-            {count_table, sequences}, output);
-    if (lane_number() == 0) pair = warps + atomicAdd(totals + 1, 1ull);
-    pair = __shfl_sync(ALL_LANES, pair, 0);
+  const long long start = scratch_offsets[blockIdx.x], stop = scratch_offsets[blockIdx.x + 1];
+  for (int pair = blockIdx.x; pair < pair_count; pair = next_pair) {
+    do_pair(sequence(vectors, pairs[pair].x), sequence(duals, pairs[pair].y), k, scratch + start,
+            stop - start, {count_table, sequences}, output);
+    if (threadIdx.x == 0) next_pair = gridDim.x + atomicAdd(totals + 1, 1ull);
+    __syncthreads();
   }
   output.flush();
 }
