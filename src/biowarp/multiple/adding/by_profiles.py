@@ -65,7 +65,7 @@ def add_by_profiles(family: Family, fixed: Int32s, settings: Settings, engine: E
 
     tree = whole_tree(pool, _tree_of(pool, seeds, width), width)
     pool.originals[:old_count] = np.arange(old_count)  # equal old rows may be aligned differently
-    width = len(pool.aside(lambda: finish_columns(pool, np.ones(width))))
+    width = len(pool.aside(lambda: finish_columns(pool, width)))
     return Aligned(pool.places, _confidence(pool, new, width), tree)
 
 
