@@ -49,7 +49,9 @@ class CpuSteps:
 
         def find(start: int, stop: int) -> list[Int64s]:
             height, most_steps = int(heights[start:stop].max()), int(steps[start:stop].max())
-            matches, scratch = _scratch(height * most, *_scratch_words(height, most_steps))
+            matches, words = _scratch(height * most, *_scratch_words(height, most_steps))
+            rows, columns, strips, borders, traces = words
+            scratch = rows, columns, strips, borders, traces
             model, found = (constants, constants.view(np.int32), most), []
             while start < stop:
                 pairs = family.offsets, firsts[start:stop], seconds[start:stop]
@@ -63,11 +65,12 @@ class CpuSteps:
     def relaxed(self, library: Library, relaxation: Relaxation) -> Library:
         family, size = self._family, len(self._family.residues)
         arrays = library.starts, library.entries, family.offsets, family.owners
-        terms = [np.ascontiguousarray(each, np.int32) for each in relaxation]
+        terms = Relaxation(*(np.ascontiguousarray(each, np.int32) for each in relaxation))
 
         def find(start: int, stop: int) -> list[Int64s]:
             matches, words = _scratch(size * LANES, size * LANES, size * LANES, size, size)
-            scratch, found = [each.view(np.uint32) for each in words], []
+            totals, factors, slots, middles = (each.view(np.uint32) for each in words)
+            scratch, found = (totals, factors, slots, middles), []
             while start < stop:
                 start, count = library_kernels.relax_rows(
                     *arrays, *terms, start, stop, *scratch, matches
@@ -77,7 +80,7 @@ class CpuSteps:
 
         # A row meets the later part of each middle residue's row, and scans all later residues.
         later = family.offsets[family.owners + 1]
-        middles = np.diff(library.starts) * (np.count_nonzero(terms[0]) / len(family))
+        middles = np.diff(library.starts) * (np.count_nonzero(terms.through) / len(family))
         later_entries = (library.starts[-1] - library.starts[later]) / size
         work = middles * later_entries / _ROWS_A_MIDDLE + (size - later) / LANES
         work += np.diff(library.starts) * _ENTRY_WORK
@@ -89,7 +92,8 @@ class CpuSteps:
         arrays = library.starts, library.entries, family.owners, classes
 
         def add(span: tuple[int, int]) -> None:
-            library_kernels.sum_agreement(*arrays, *family.offsets[list(span)], sums)
+            first, stop = family.offsets[list(span)]
+            library_kernels.sum_agreement(*arrays, first, stop, sums)
 
         self._workers.run(add, self._spans(library.starts[family.offsets] * _ENTRY_WORK))
         return Agreement(*(each + each.T for each in sums.transpose(2, 0, 1)))

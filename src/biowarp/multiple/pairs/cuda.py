@@ -102,7 +102,7 @@ class CudaSteps:
         with _COMPILING:
             kernel = Kernel(self._gpu.module(*team.build), "posteriors")
         inputs = (
-            *map(upload, (sites.vectors, sites.duals, np.asarray(sites.gap_open, np.float32))),
+            *(upload(sites.vectors), upload(sites.duals), upload(sites.gap_open)),
             *(self._offsets, self._count, pairs, pairs.size // 2),
             *arithmetic.constants(sites.gaps, least),
             *(cupy.empty(scratch_bytes, np.uint8), scratch_offsets, counts),

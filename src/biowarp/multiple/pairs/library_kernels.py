@@ -33,7 +33,7 @@ _AT_ONCE = 4
 
 
 @helper
-def _split(entry: int) -> tuple[int, int]:
+def _split(entry: int) -> tuple[Any, Any]:
     """The partner and the weight."""
     return (np.int64(entry) & _ENTRY) >> WEIGHT_BITS, np.int64(entry) & LARGEST_WEIGHT
 
@@ -127,7 +127,7 @@ def relax_rows(
                 other = np.uint32(owners[middle])
                 totals[middle * LANES + lane] += own[sequence, other] * CERTAIN * weight
                 if through[other]:
-                    slot = np.int64(slots[middle])
+                    slot = slots[middle] & _ENTRY
                     if slot >= middle_count or middles[slot] != middle:
                         slot, middle_count = middle_count, middle_count + 1
                         slots[middle], middles[slot] = slot, middle

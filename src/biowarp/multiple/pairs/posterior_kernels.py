@@ -223,7 +223,7 @@ def _add_matches(
     for column in range(STRIP - 1, -1, -1):
         bits = strips[_PRODUCTS + column * LANES] + strips[_SHIFTS]
         weight = np.int32(max(bits, _QUARTER)).view(np.float32) + np.float32(0.5)
-        matches[np.uint64(count)] = first + (column << WEIGHT_BITS) + min(np.int64(weight), CERTAIN)
+        matches[np.uint64(count)] = first + (column << WEIGHT_BITS) + min(int(weight), CERTAIN)
         count += (bits >= threshold) & (columns[_OPENS + column * LANES] != 0)
     return count
 
@@ -328,7 +328,7 @@ def find_matches(
         dropped = max(panels - len(traces) // trace_size, 0)
         last_border, total_place = borders[panels * border_size :], height * BORDER + _LONG
         edge = np.float32(floats[_LONG_WEIGHT] * np.int32(UNIT).view(np.float32)).view(np.int32)
-        _fill_border(borders, height, edge, UNIT, 0)
+        _fill_border(borders, height, int(edge), UNIT, 0)
         borders[total_place] = 0
         first_match = count
         for visit in range(2 * panels):
@@ -345,8 +345,9 @@ def find_matches(
                 total = np.int32(last_border[total_place]).view(np.float32)
                 inverse = np.float32(floats[_DIVIDEND] / total).view(np.int32)
                 growth = (inverse >> MANTISSA_BITS) - UNIT_EXPONENT
+                unit = int(inverse - (growth << MANTISSA_BITS))
                 exponent = growth - last_border[height * BORDER + _EXPONENT]
-                _fill_border(last_border, height, 0, inverse - (growth << MANTISSA_BITS), exponent)
+                _fill_border(last_border, height, 0, unit, exponent)
             if visit >= panels:
                 origin = (top << 32) + (start + panel * PANEL << WEIGHT_BITS)
                 count = _backward(

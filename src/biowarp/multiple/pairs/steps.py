@@ -18,7 +18,7 @@ CLASSES = 24
 
 class Gaps(NamedTuple):
     extend: float  # 0.1 to 0.95
-    long: float  # 2^-14 to 1
+    long: float  # 2^-14 to 1, and at most 4096 over the longest sequence's length
     turn: float  # 2^-10 to 1
 
 
