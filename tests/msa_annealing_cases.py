@@ -1,5 +1,6 @@
 """Small families with made-up libraries, and slow, obvious versions of the objectives."""
 
+import contextlib
 import itertools
 import re
 from typing import NamedTuple
@@ -57,19 +58,26 @@ def make_case(lengths, seed=0, strays=0.01, nucleotide=False):
     return Case(family, weights + weights.T, distances + distances.T)
 
 
-def run(case, seed=0, threads=1, gpu=None, world=None, **options):
+@contextlib.contextmanager
+def placed(case, device="cpu", threads=1, world=None):
+    """The library and an engine."""
     library = case.library
-    settings = Settings(seed=seed, annealing=Annealing(**options))
-    arguments = case.certain, case.distances, upgma(case.distances), settings
     with Workers(threads) as workers:
-        engine = Engine(workers, 1 << 30, gpu, world)
-        if gpu is None:
-            return anneal(case.family, library, *arguments, engine)
-        from biowarp.compute.cuda import upload
+        if device == "cpu":
+            yield library, Engine(workers, 1 << 30, None, world)
+            return
+        from biowarp.compute.cuda import open_gpu, upload
 
-        with gpu.active():
+        with open_gpu(0).active():
             library = Library(upload(library.starts), upload(library.entries))
-            return anneal(case.family, library, *arguments, engine)
+            yield library, Engine(workers, 1 << 30, open_gpu(0), world)
+
+
+def run(case, device="cpu", threads=1, world=None, seed=0, **options):
+    settings = Settings(seed=seed, annealing=Annealing(**options))
+    tree = upgma(case.distances)
+    with placed(case, device, threads, world) as (library, engine):
+        return anneal(case.family, library, case.certain, case.distances, tree, settings, engine)
 
 
 def assert_valid(family, columns):

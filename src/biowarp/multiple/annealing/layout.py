@@ -59,6 +59,7 @@ class Rules(NamedTuple):
     sequence_cost: int  # of moving one sequence in full
     quota: int  # of work for one individual in one generation
     graft_percent: int
+    crossover_percent: int
     sum_of_pairs: int  # 1 or 0
 
 

@@ -22,19 +22,22 @@ from biowarp.multiple.settings import Annealing
 from biowarp.sequences.scoring import Scoring, load_nucleotide_scoring, load_scoring
 
 MUTATIONS = {
-    (SEQUENCE, REALIGN): 4,
-    (SUBTREE, REALIGN): 4,
-    (RANDOM_PART, REALIGN): 1,
+    (SEQUENCE, REALIGN): 12,
     (GAP_SHARERS, REALIGN): 4,
-    (SUBTREE, SHAKE): 2,
-    (SEQUENCE, SHIFT): 1,
-    (GAP_SHARERS, SHIFT): 1,
+    (SUBTREE, REALIGN): 2,
+    (RANDOM_PART, REALIGN): 1,
+    (SEQUENCE, SHAKE): 1,
+    (SEQUENCE, SHIFT): 2,
+    (GAP_SHARERS, SHIFT): 2,
 }
 """How often each is drawn."""
 
-GRAFT_PERCENT = 30
-_CELLS_PER_QUOTA = 200
-_LEAST_QUOTA = 10_000
+GRAFT_PERCENT = 10
+CROSSOVER_PERCENT = 50
+"""Taking a mate's better blocks undoes what heat allowed, so not every child does it."""
+# An individual's work in a generation follows the two things that the library's time does.
+_ENTRIES_PER_QUOTA, _CELLS_PER_QUOTA, _LEAST_QUOTA = 8, 1000, 20_000
+_SUM_OF_PAIRS_EFFORT = 8  # its starts are further from its optimum, and its moves cost more
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ class Plan:
     @cached_property
     def rules(self) -> Rules:
         family = self.family
-        quota = max(family.pair_cells // _CELLS_PER_QUOTA, _LEAST_QUOTA)
+        quota = self.entry_count // _ENTRIES_PER_QUOTA + family.pair_cells // _CELLS_PER_QUOTA
+        quota = max(quota, _LEAST_QUOTA) * (_SUM_OF_PAIRS_EFFORT if self.scheme else 1)
         return Rules(
             seed=self.seed % (1 << 63),
             first_individual=self.individuals.start,
@@ -99,6 +103,7 @@ class Plan:
             sequence_cost=self.entry_count // len(family),
             quota=max(round(quota * self.settings.effort), 1),
             graft_percent=GRAFT_PERCENT,
+            crossover_percent=CROSSOVER_PERCENT,
             sum_of_pairs=int(self.scheme is not None),
         )
 

@@ -48,7 +48,7 @@ def anneal(
         annealing = dataclasses.replace(annealing, population=1, generations=0)
     place = (engine.world.rank, engine.world.size) if engine.world else ()
     plan = Plan(family, len(library.entries), annealing, settings.seed, *place)
-    population = _population(plan, library, engine)
+    population = population_for(plan, library, engine)
     search = _Search(plan, population, engine)
     search.start(tree, distances)
     search.cool()
@@ -69,7 +69,7 @@ def bytes_needed(family: Family, annealing: Annealing, threads: int) -> int:
     return (annealing.population + 1) * individual + busy * working + 100 * residues
 
 
-def _population(plan: Plan, library: Library, engine: Engine) -> Population:
+def population_for(plan: Plan, library: Library, engine: Engine) -> Population:
     if engine.gpu is None:
         return CpuPopulation(plan, library, engine.workers)
     from biowarp.multiple.annealing.cuda.population import CudaPopulation
@@ -132,10 +132,11 @@ class _Search:
     def _next_rounds(self) -> list[Round]:
         """Up to the next look at the fitness or the clock, or the next migration."""
         settings, rounds = self._settings, []
+        several = min(settings.islands, settings.population) > 1
         interval = settings.migration_interval or settings.generations
         for generation in range(len(self.curve), settings.generations + 1):
             temperature = round(min(self._plan.temperature(generation) * self._degree, _HOTTEST))
-            migrating = generation > 1 and (generation - 1) % interval == 0
+            migrating = several and generation > 1 and (generation - 1) % interval == 0
             rounds.append(Round(generation, temperature, int(migrating)))
             timed = settings.time_limit is not None
             if timed or generation % _CHECK_INTERVAL == 0 or generation % interval == 0:

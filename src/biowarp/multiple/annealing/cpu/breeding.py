@@ -53,6 +53,7 @@ def breed(
     parent, mate, elite = _select(parents.vitals, address_of(islands, 4 * row), row, now, key)
     temperature = 0 if elite else now.temperature
     grafts = mate != parent and below(key, 2, 100) < rules.graft_percent
+    crosses = mate != parent and below(key, 4, 100) < rules.crossover_percent
     width = 0 if starting else _copy(work, parents, parent)
     spent = turn = 0
     while turn < work.count - 1 if starting else spent < rules.quota:
@@ -110,7 +111,7 @@ def breed(
         sum_of_pairs.score_columns(work, scheme, width)
     elif starting:
         score_columns(work, width)
-    for turn in range(0 if starting else 2):
+    for turn in range(0 if starting else 1 + crosses):
         other = mate if turn else parent
         columns = address_of(parents.columns, other * residues)
         scores = address_of(parents.scores, other * work.widest)

@@ -17,7 +17,7 @@ struct Parents {
 
 struct Breeding {
   Long key, temperature, sequence_cost, quota;
-  int starting, migrating, graft_percent, recipe_count;
+  int starting, migrating, graft_percent, crossover_percent, recipe_count;
   const int *recipes, *island, *guide;
 };
 
@@ -99,6 +99,7 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
   const bool elite = !now.starting && select_parents(parents, now, row, parent, mate);
   const Long temperature = elite ? 0 : now.temperature;
   const bool grafts = mate != parent && below(now.key, 2, 100) < now.graft_percent;
+  const bool crosses = mate != parent && below(now.key, 4, 100) < now.crossover_percent;
   int width = now.starting ? 0 : copy_parent(work, parents, parent);
   Long spent = 0;
   for (int turn = 0; now.starting ? turn < work.count - 1 : spent < now.quota; turn++) {
@@ -133,7 +134,7 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
   if (SUM_OF_PAIRS) score_columns_by_pairs(work, scheme, width);
   else if (now.starting) score_columns(work, width);
 #pragma unroll 1
-  for (int turn = 0; turn < (now.starting ? 0 : 2); turn++) {
+  for (int turn = 0; turn < (now.starting ? 0 : 1 + crosses); turn++) {
     const Long other = turn ? mate : parent;
     width = take_better_blocks(work, width, parents.columns + other * work.residues,
                                parents.scores + other * work.widest, branch(now.key, 3),
@@ -154,8 +155,9 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
           const Long* starts, const unsigned* entries, const unsigned char* letters,
           const int* matrix, int gap_open, const int* luck, const int* recipes, int recipe_count,
           const int* islands, const int* guides, Long seed, int first_individual,
-          Long sequence_cost, Long quota, int graft_percent, int* narrow, Long narrow_size,
-          Long* wide, int length, int cell_count, int generation, Long temperature, int migrating,
+          Long sequence_cost, Long quota, int graft_percent, int crossover_percent, int* narrow,
+          Long narrow_size, Long* wide, int length, int cell_count,
+          int generation, Long temperature, int migrating,
           const int* parent_columns, const Long* parent_scores, const Long* parent_vitals,
           int* columns, Long* scores, Long* vitals, Long* history, int* tickets) {
   Work work{count, residues, longest, widest, offsets, starts, entries, luck};
@@ -174,7 +176,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS)
     work.scores = scores + Long(row) * widest;
     const Long key = branch(branch(seed, first_individual + row), generation);
     const Breeding now{key, temperature, sequence_cost, quota, generation == 0, migrating,
-                       graft_percent, recipe_count, recipes, islands + 4 * row,
+                       graft_percent, crossover_percent, recipe_count, recipes, islands + 4 * row,
                        guides + Long(row) * count * GUIDE_FIELDS};
     Long fitness = 0;
     const int width = make_child(work, {letters, matrix, gap_open},

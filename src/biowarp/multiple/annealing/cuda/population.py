@@ -1,5 +1,6 @@
 """A population in a GPU's memory. A generation is one launch, on the current stream."""
 
+import threading
 from collections.abc import Sequence
 
 import cupy
@@ -17,6 +18,7 @@ from biowarp.multiple.library import Library
 
 _FEWEST_THREADS = 128
 _STATIC_SHARED_BYTES = 1024
+_LAUNCHING = threading.Lock()  # families in flight share the kernel, and its limit on shared memory
 _SUPPORT_THREADS, _RESIDUES_PER_SUPPORT_BLOCK = 256, 32
 
 
@@ -34,7 +36,6 @@ class CudaPopulation:
         ):
             threads //= 2
         self._threads, self._blocks = threads, min(self._rows, all_threads // threads)
-        self._breed = Kernel(self._module, "breed", threads // WARP * WARP_SHARED_BYTES)
 
     def start(self, guides: Int32s, widest: int) -> Int64s:
         plan, family, rules = self._plan, self._plan.family, self._plan.rules
@@ -52,7 +53,7 @@ class CudaPopulation:
             offsets, self._library.starts, self._library.entries, letters, matrix, gap_open, luck,
             upload(plan.recipes), len(plan.recipes), upload(plan.islands), upload(guides),
             np.int64(rules.seed), rules.first_individual, np.int64(rules.sequence_cost),
-            np.int64(rules.quota), rules.graft_percent,
+            np.int64(rules.quota), rules.graft_percent, rules.crossover_percent,
             cupy.zeros(self._blocks * narrow_size, np.int32), np.int64(narrow_size),
             cupy.zeros(self._blocks * 3 * length, np.int64), length, cell_count(widest),
         )  # fmt: skip
@@ -95,10 +96,12 @@ class CudaPopulation:
         history = cupy.empty((len(rounds), self._rows), np.int64)
         tickets = cupy.zeros((len(rounds), 1), np.int32)
         for index, now in enumerate(rounds if self._rows else ()):
-            self._breed.launch(
-                (self._blocks,), self._threads, *self._constants,
-                now.generation, np.int64(now.temperature), now.migrating,
+            arguments = (
+                *self._constants, now.generation, np.int64(now.temperature), now.migrating,
                 *self._parents, *self._children, history[index], tickets[index],
             )  # fmt: skip
+            with _LAUNCHING:
+                kernel = Kernel(self._module, "breed", self._threads // WARP * WARP_SHARED_BYTES)
+                kernel.launch((self._blocks,), self._threads, *arguments)
             self._parents, self._children = self._children, self._parents
         return history
