@@ -72,6 +72,24 @@ def check_posteriors(device, family, sites, least=LEAST):
     return found
 
 
+def test_a_sequence_shows_each_other_one_the_sites_meant_for_it(cpu_or_cuda):
+    random = np.random.default_rng(2)
+    family = reference.relatives(random, [70, 90, 40, 66])
+    layers = [reference.sites_of(random, family) for _ in range(2)]
+    layer_of = random.integers(2, size=(4, 4))
+    facing = layer_of * len(family.residues) + family.offsets[:-1, None]
+    both = Sites(*map(np.concatenate, list(zip(*layers, strict=True))[:3]), layers[0].gaps, facing)
+    with steps_on(cpu_or_cuda, family) as steps:
+        found = reference.dense(on_host(steps.posteriors(both, LEAST)))
+    for x, y in zip(*np.triu_indices(4, 1), strict=True):
+        pair, own = family.subset(np.array([x, y])), family.residues_of(np.array([x, y]))
+        rows = own + np.repeat([layer_of[x, y], layer_of[y, x]], pair.lengths) * len(
+            family.residues
+        )
+        alone = Sites(*(each[rows] for each in both[:3]), both.gaps)
+        np.testing.assert_array_equal(found[np.ix_(own, own)], check_posteriors("cpu", pair, alone))
+
+
 def two_scores(family, equal, unequal, gap_open, gaps):
     """Sites whose scores, in bits, depend only on whether the residues are equal."""
     vectors = np.zeros((len(family.residues), DIMENSIONS), np.int8)

@@ -42,6 +42,7 @@ class CpuSteps:
         family, lengths = self._family, self._family.lengths
         firsts, seconds = map(np.ascontiguousarray, np.triu_indices(len(family), 1))
         vectors, duals = (_packed(each, sites.gap_open) for each in (sites.vectors, sites.duals))
+        facing = sites.first_rows(family.offsets)
         constants = arithmetic.constants(sites.gaps, least)
         most = arithmetic.most_per_residue(least)
         heights, panels = lengths[firsts], -(-lengths[seconds] // PANEL)
@@ -54,7 +55,7 @@ class CpuSteps:
             scratch = rows, columns, strips, borders, traces
             model, found = (constants, constants.view(np.int32), most), []
             while start < stop:
-                pairs = family.offsets, firsts[start:stop], seconds[start:stop]
+                pairs = facing, family.offsets, firsts[start:stop], seconds[start:stop]
                 done, count = find_matches(vectors, duals, *pairs, *model, *scratch, matches)
                 found.append(matches[:count].copy())
                 start += done

@@ -103,6 +103,7 @@ class CudaSteps:
             kernel = Kernel(self._gpu.module(*team.build), "posteriors")
         inputs = (
             *(upload(sites.vectors), upload(sites.duals), upload(sites.gap_open)),
+            upload(sites.first_rows(self._family.offsets)),
             *(self._offsets, self._count, pairs, pairs.size // 2),
             *arithmetic.constants(sites.gaps, least),
             *(cupy.empty(scratch_bytes, np.uint8), scratch_offsets, counts),

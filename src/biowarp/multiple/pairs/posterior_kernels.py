@@ -297,6 +297,7 @@ def _fill_border(border: Int32s, height: int, cell: int, long: int, exponent: in
 def find_matches(
     vectors: Int32s,
     duals: Int32s,
+    facing: Int64s,
     offsets: Int64s,
     firsts: Int64s,
     seconds: Int64s,
@@ -315,14 +316,16 @@ def find_matches(
     `floats` and `constants` are the same bytes. A pair keeps as many of its last panels' traces as
     fit, one at least, and makes the others again from their borders.
     """
-    count = 0
+    count, laid_out = 0, -1
     for pair in range(len(firsts)):
         top, start, stop = offsets[firsts[pair]], offsets[seconds[pair]], offsets[seconds[pair] + 1]
         height = offsets[firsts[pair] + 1] - top
         if count + min(height, stop - start) * most_per_residue + STRIP > len(matches):
             return pair, count
-        if pair == 0 or firsts[pair] != firsts[pair - 1]:
-            _lay_out_rows(vectors, top, height, rows)
+        if facing[firsts[pair], seconds[pair]] != laid_out:
+            laid_out = facing[firsts[pair], seconds[pair]]
+            _lay_out_rows(vectors, laid_out, height, rows)
+        sites = facing[seconds[pair], firsts[pair]]
         panels = (stop - start + PANEL - 1) // PANEL
         border_size, trace_size = (height + 1) * BORDER, (height + LANES) * TRACE * LANES
         dropped = max(panels - len(traces) // trace_size, 0)
@@ -336,7 +339,11 @@ def find_matches(
             trace = traces[max(panel - dropped, 0) * trace_size :]
             needs_trace = visit < panels or panel < dropped
             _lay_out_columns(
-                duals, start + panel * PANEL, stop, SITE if needs_trace else 1, columns
+                duals,
+                sites + panel * PANEL,
+                sites + stop - start,
+                SITE if needs_trace else 1,
+                columns,
             )
             if needs_trace:
                 left, right = borders[panel * border_size :], borders[(panel + 1) * border_size :]

@@ -32,17 +32,17 @@ struct Site {
 
 // Outside a sequence nothing opens a gap.
 struct Sequence {
-  const int4* vectors;
+  const int4* vectors;  // from its first site on
   const float* gap_open;
   int number, first, length;
 
   __device__ bool holds(int place) const { return unsigned(place) < unsigned(length); }
   __device__ Real opens(int place) const {
-    return {holds(place) ? __ldg(gap_open + (first + place)) : 0};
+    return {holds(place) ? __ldg(gap_open + place) : 0};
   }
   __device__ Site operator[](int place) const {
     if (!holds(place)) return {};
-    const int4* halves = vectors + 2 * (first + place);
+    const int4* halves = vectors + 2 * place;
     return {__ldg(halves), __ldg(halves + 1), opens(place)};
   }
 };
@@ -359,7 +359,8 @@ __device__ inline void do_pair(const Sequence& rows, const Sequence& columns, co
 // totals, zeroed: the matches, and the pairs taken after the first ones.
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     posteriors(const int4* vectors, const int4* duals, const float* gap_open,
-               const long long* __restrict__ offsets, int sequences, const int2* __restrict__ pairs,
+               const long long* __restrict__ facing, const long long* __restrict__ offsets,
+               int sequences, const int2* __restrict__ pairs,
                int pair_count, float extend, float long_gap, float turn, float dividend,
                float threshold, char* scratch, const long long* __restrict__ scratch_offsets,
                int* count_table, Match* matches, long long capacity, unsigned long long* totals) {
@@ -367,14 +368,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
   __shared__ int next_pair;
   const Constants k = {{extend}, {long_gap}, {turn}, {dividend}, {threshold}};
   Output output = {waiting[threadIdx.x / WARP], matches, totals, (unsigned long long)capacity, 0};
-  auto sequence = [&](const int4* of_sites, int number) {
-    const int first = offsets[number];
-    return Sequence{of_sites, gap_open, number, first, int(offsets[number + 1]) - first};
+  auto sequence = [&](const int4* of_sites, int number, int other) {
+    const long long site = facing[number * sequences + other];
+    const int first = offsets[number], length = int(offsets[number + 1]) - first;
+    return Sequence{of_sites + 2 * site, gap_open + site, number, first, length};
   };
   const long long start = scratch_offsets[blockIdx.x], stop = scratch_offsets[blockIdx.x + 1];
   for (int pair = blockIdx.x; pair < pair_count; pair = next_pair) {
-    do_pair(sequence(vectors, pairs[pair].x), sequence(duals, pairs[pair].y), k, scratch + start,
-            stop - start, {count_table, sequences}, output);
+    const int x = pairs[pair].x, y = pairs[pair].y;
+    do_pair(sequence(vectors, x, y), sequence(duals, y, x), k, scratch + start, stop - start,
+            {count_table, sequences}, output);
     if (threadIdx.x == 0) next_pair = gridDim.x + atomicAdd(totals + 1, 1ull);
     __syncthreads();
   }

@@ -36,10 +36,20 @@ class Sites(NamedTuple):
       for residues skipped in both, long * turn.
     """
 
-    vectors: Int8s  # (residues, DIMENSIONS), from -127 to 127
+    vectors: Int8s  # (sites, DIMENSIONS), from -127 to 127
     duals: Int8s
     gap_open: NDArray[np.float32]  # from LEAST_GAP_OPEN to 1
     gaps: Gaps
+    facing: Int64s | None = None
+    """A sequence may have several runs of sites: x's start at row facing[x, y] when it meets y.
+
+    By default each residue has one site, in the row of its number.
+    """
+
+    def first_rows(self, offsets: Int64s) -> Int64s:
+        if self.facing is None:
+            return np.repeat(offsets[:-1, None], len(offsets) - 1, axis=1)
+        return self.facing
 
 
 class Agreement(NamedTuple):
