@@ -201,6 +201,7 @@ def test_acceptance_follows_boltzmann(loss):
         ([12] * 5, 0.01, 1100),  # more than a GPU holds at once
         ([200, 180, 150, 190], 0.7, 3),  # more partners than are kept
         ([5, 2900, 800], 0.002, 3),  # wider than shared memory's window
+        ([2900] + [3] * 20, 0.01, 3),  # chains whose weights are rounded
     ],
 )
 def test_devices_and_threads_agree(cpu_or_cuda, lengths, strays, population, objective):

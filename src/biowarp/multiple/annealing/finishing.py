@@ -42,8 +42,8 @@ def packed(family: Family, columns: Int32s, support: Int64s) -> Int32s:
     anchors = np.where(nearer | (following >= family.offsets[owners + 1]), previous, following)
     places = places[anchors] + residues - anchors
     places -= places.min()
-    numbers: Int32s = np.cumsum(np.bincount(places) > 0, dtype=np.int32) - 1
-    return numbers[places]
+    numbers = np.cumsum(np.bincount(places) > 0, dtype=np.int32) - 1
+    return np.asarray(numbers[places])
 
 
 @kernel

@@ -60,7 +60,7 @@ def anneal(
 
 
 def bytes_needed(family: Family, annealing: Annealing, threads: int) -> int:
-    """On the host, besides the library. A GPU needs about as much."""
+    """On the host, besides the library, when the CPU does the work."""
     count, residues, widest = len(family), len(family.residues), usual_widest(family)
     individual = 2 * (4 * residues + 8 * widest) + 16 * count
     narrow, wide = scratch_sizes(count, residues, widest)

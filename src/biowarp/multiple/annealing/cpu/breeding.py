@@ -48,7 +48,7 @@ def breed(
     """Make one row of `children`. Starts and mutations share a loop, so that it compiles once."""
     work = work_on(problem, children.columns, children.scores, row, narrow, wide)
     residues, starting = children.columns.shape[1], now.generation == 0
-    guide = address_of(guides, row * work.count * GUIDE_FIELDS)
+    guide = address_of(guides, row * work.sequences * GUIDE_FIELDS)
     key = branch(branch(rules.seed, rules.first_individual + row), now.generation)
     parent, mate, elite = _select(parents.vitals, address_of(islands, 4 * row), row, now, key)
     temperature = 0 if elite else now.temperature
@@ -56,7 +56,7 @@ def breed(
     crosses = mate != parent and below(key, 4, 100) < rules.crossover_percent
     width = 0 if starting else _copy(work, parents, parent)
     spent = turn = 0
-    while turn < work.count - 1 if starting else spent < rules.quota:
+    while turn < work.sequences - 1 if starting else spent < rules.quota:
         move_key = branch(key, 8 + turn)
         if starting:
             move = next_join(work, guide, turn)
@@ -162,7 +162,7 @@ def _extremes(vitals: Int64s, first: int, stop: int) -> tuple[int, int]:
 
 @step
 def _copy(work: Work, parents: Individuals, parent: int) -> int:
-    residues = work.offsets[work.count]
+    residues = work.offsets[work.sequences]
     columns = address_of(parents.columns, parent * residues)
     scores = address_of(parents.scores, parent * work.widest)
     width: int = parents.vitals[parent, WIDTH]

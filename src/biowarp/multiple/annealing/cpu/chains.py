@@ -44,7 +44,7 @@ def pair_by_library(work: Work, move: Move, longest: int, key: int) -> None:
             for lane in range(BLOCK):
                 reaches = np.int32(lane) > np.int32(column % BLOCK)
                 there = block * BLOCK + lane
-                within[there] = max(within[there], value if reaches else np.int32(0))  # type: ignore[call-overload]
+                within[there] = max(within[there], value if reaches else np.int32(0))  # type: ignore[assignment]
             for later in range(block + 1, span // BLOCK + 1):
                 if before[later] >= value:
                     break

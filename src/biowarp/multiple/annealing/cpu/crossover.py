@@ -25,7 +25,7 @@ def take_better_blocks(
     taken, shifts = work.first_list, work.second_list
     for column in range(width + 1):
         lowest[column], highest[column] = PARKED, 0
-    for residue in range(work.offsets[work.count]):
+    for residue in range(work.offsets[work.sequences]):
         column, there = columns[residue], other_columns[residue]
         lowest[column], highest[column] = min(lowest[column], there), max(highest[column], there)
     for column in range(width - 1, 0, -1):
@@ -52,7 +52,7 @@ def take_better_blocks(
         return width
     for column in range(new):
         scores[column] = new_scores[column]
-    for residue in range(work.offsets[work.count]):
+    for residue in range(work.offsets[work.sequences]):
         column = columns[residue]
         columns[residue] = shifts[column] + (other_columns[residue] if taken[column] else column)
     return new

@@ -30,7 +30,7 @@ def lift(work: Work, source: Pointer, low: int, rows: int) -> None:
     """Chain up the moving residues of each row, which `source` gives them."""
     for row in range(rows):
         work.heads[row] = -1
-    for sequence in range(work.count):
+    for sequence in range(work.sequences):
         if work.sides[sequence] == MOVING:
             stop = work.offsets[sequence + 1]
             residue = first_from(source, work.offsets[sequence], stop, low)
@@ -79,7 +79,7 @@ def merge(work: Work, move: Move, width: int) -> int:
     numbers = work.second_list  # by the stored column plus `rows`
     for column in range(low + span):
         occupied[column], numbers[rows + column] = 0, column
-    for sequence in range(work.count):
+    for sequence in range(work.sequences):
         if work.sides[sequence] != ABSENT:
             for residue in range(work.offsets[sequence], work.offsets[sequence + 1]):
                 occupied[int(min(np.uint64(columns[residue] - low), np.uint64(span)))] = 1
@@ -103,7 +103,7 @@ def merge(work: Work, move: Move, width: int) -> int:
         return 0
     for column in range(low, new):
         scores[column] = new_scores[column]
-    for sequence in range(work.count):
+    for sequence in range(work.sequences):
         if work.sides[sequence] != ABSENT:
             for residue in range(work.offsets[sequence], work.offsets[sequence + 1]):
                 columns[residue] = numbers[rows + columns[residue]]
@@ -115,7 +115,7 @@ def score_columns(work: Work, width: int) -> None:
     """From scratch. Partners rise, so each pair is met once by walking back from a row's end."""
     for column in range(width):
         work.scores[column] = 0
-    for residue in range(work.offsets[work.count]):
+    for residue in range(work.offsets[work.sequences]):
         column, total = work.columns[residue], 0
         at = work.starts[residue + 1] - 1
         while at >= work.starts[residue] and work.entries[at] > residue << WEIGHT_BITS:

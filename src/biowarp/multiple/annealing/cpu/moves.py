@@ -38,7 +38,7 @@ def next_join(work: Work, guide: Pointer, join: int) -> Move:
     at = GUIDE_FIELDS * join
     first, middle, stop = guide[at + FIRST], guide[at + MIDDLE], guide[at + STOP]
     rows = span = 0
-    for place in range(work.count):
+    for place in range(work.sequences):
         sequence = guide[GUIDE_FIELDS * place + LEAF]
         start, end = work.offsets[sequence], work.offsets[sequence + 1]
         present = first <= place < stop
@@ -60,7 +60,7 @@ def next_mutation(
     work: Work, rules: Rules, guide: Pointer, width: int, part: int, action: int, key: int
 ) -> Move:
     moving, gap_start, gap_stop = _choose_sides(work, guide, width, part, key)
-    pairs = moving * (work.count - moving)
+    pairs = moving * (work.sequences - moving)
     column_cost = COLUMN_COST + moving * rules.sequence_cost // width
     longest = width
     if rules.sum_of_pairs and action == REALIGN:
@@ -91,7 +91,7 @@ def _choose_sides(
     work: Work, guide: Pointer, width: int, part: int, key: int
 ) -> tuple[int, int, int]:
     """Let the smaller side of a split move. Returns its size, and the columns of a gap nearby."""
-    count, offsets, columns = work.count, work.offsets, work.columns
+    count, offsets, columns = work.sequences, work.offsets, work.columns
     first = below(key, 1, count)
     stop = first + 1
     if part == SUBTREE and count > 2:

@@ -1,7 +1,7 @@
 """A population in host memory, bred by the workers."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,28 +15,39 @@ from biowarp.multiple.annealing.plan import Plan
 from biowarp.multiple.annealing.population import Individual
 from biowarp.multiple.library import Library
 
-_TASK_WORK = 1 << 19
-"""Less work than this is not worth a task of its own."""
+_TASK_WORK = 1 << 17, 1 << 23
+"""The least that is worth a task of its own, and the most that one gets if it can be split."""
+_SMALL_GENERATION = 1 << 18
+"""Generations with no more work than this stay on one worker, which spares the GIL."""
+
+Runner = Callable[[Callable[[range], None], Iterable[range]], None]
 
 
 class CpuPopulation:
     def __init__(self, plan: Plan, library: Library, workers: Workers) -> None:
         self._plan, self._workers = plan, workers
-        self._problem = Problem(plan.family.offsets, library.starts, library.entries)
+        self._problem = Problem(plan.family.offsets.copy(), library.starts, library.entries)
         self._count = len(plan.individuals)
 
     def start(self, guides: Int32s, widest: int) -> Int64s:
         self._guides, self._widest, self._local = guides, widest, threading.local()
         self._parents, self._children = self._new_individuals(), self._new_individuals()
-        self._make_generation(Round(0, 0, 0), 2 * self._plan.entry_count)
+        self._make_generation(Round(0, 0, 0), 2 * self._plan.entry_count, self._workers.run)
         vitals: Int64s = self._parents.vitals[:-1].copy()
         return vitals
 
     def breed(self, rounds: Sequence[Round]) -> Int64s:
         fitness = np.empty((len(rounds), self._count), np.int64)
-        for index, now in enumerate(rounds):
-            self._make_generation(now, self._plan.rules.quota)
-            fitness[index] = self._parents.vitals[:-1, FITNESS]
+
+        def make_all(run: Runner) -> None:
+            for index, now in enumerate(rounds):
+                self._make_generation(now, self._plan.rules.quota, run)
+                fitness[index] = self._parents.vitals[:-1, FITNESS]
+
+        if self._count * self._plan.rules.quota > _SMALL_GENERATION:
+            make_all(self._workers.run)
+        else:
+            self._workers.run(make_all, [_run_here])
         return fitness
 
     def individual(self, row: int) -> Individual:
@@ -50,7 +61,7 @@ class CpuPopulation:
 
     def support(self, columns: Int32s) -> Int64s:
         support = np.empty(len(columns), np.int64)
-        step = max(len(columns) * 8 * _TASK_WORK // max(self._plan.entry_count, 1), 1)
+        step = max(len(columns) * _TASK_WORK[1] // 4 // max(self._plan.entry_count, 1), 1)
 
         def fill(first: int) -> None:
             stop = min(first + step, len(columns))
@@ -67,11 +78,19 @@ class CpuPopulation:
             np.zeros((rows, 2), np.int64),
         )
 
-    def _make_generation(self, now: Round, work_of_row: int) -> None:
-        step = max(_TASK_WORK // max(work_of_row, 1), 1)
-        tasks = (range(at, min(at + step, self._count)) for at in range(0, self._count, step))
-        self._workers.run(partial(self._make_rows, now), tasks)
+    def _make_generation(self, now: Round, work_of_row: int, run: Runner) -> None:
+        run(partial(self._make_rows, now), self._tasks(max(work_of_row, 1)))
         self._parents, self._children = self._children, self._parents
+
+    def _tasks(self, work_of_row: int) -> Iterator[range]:
+        """They shrink towards the end, so that the threads finish a generation together."""
+        least, most = (max(work // work_of_row, 1) for work in _TASK_WORK)
+        first = 0
+        while first < self._count:
+            left = self._count - first
+            size = min(self._workers.task_size(left, least, most), left)
+            yield range(first, first + size)
+            first += size
 
     def _make_rows(self, now: Round, rows: range) -> None:
         plan, family = self._plan, self._plan.family
@@ -82,3 +101,8 @@ class CpuPopulation:
                 self._problem, plan.scheme, plan.rules, now, plan.recipes, plan.islands,
                 self._guides, self._parents, self._children, row, *self._local.scratch,
             )  # fmt: skip
+
+
+def _run_here(task: Callable[[range], None], items: Iterable[range]) -> None:
+    for item in items:
+        task(item)

@@ -20,7 +20,7 @@ _SPARE = BLOCK + SINKS
 class Work(NamedTuple):
     """One alignment in the making, and its thread's scratch space."""
 
-    count: int  # of sequences
+    sequences: int
     widest: int
     offsets: Pointer
     starts: Pointer

@@ -31,7 +31,7 @@ def score_columns(work: Work, scheme: Scheme, width: int) -> None:
     """A gap's opening counts in its first column."""
     for column in range(width):
         work.scores[column] = 0
-    for x in range(work.count):
+    for x in range(work.sequences):
         for y in range(x):
             _score_two(work, scheme, x, y, 0, width, work.pairing, True)
 
@@ -47,9 +47,9 @@ def gain_of_pairing(work: Work, scheme: Scheme, move: Move) -> int:
             new[row] = 2 * (move.low + work.pairing[row]) + 1
             between = new[row] + 1
     gain, low, high = 0, move.low, move.low + move.span
-    for x in range(work.count):
+    for x in range(work.sequences):
         if work.sides[x] == MOVING:
-            for y in range(work.count):
+            for y in range(work.sequences):
                 if work.sides[y] == STAYING:
                     gain += _score_two(work, scheme, x, y, low, high, new, False)
                     gain -= _score_two(work, scheme, x, y, low, high, old, False)
@@ -97,7 +97,7 @@ def pair_by_profiles(work: Work, scheme: Scheme, move: Move, width: int) -> None
     table = work.cells
     for at in range(_COUNTS, _PLACES):
         table[at] = 0
-    for sequence in range(work.count):
+    for sequence in range(work.sequences):
         stop = work.offsets[sequence + 1]
         for residue in range(
             first_from(work.columns, work.offsets[sequence], stop, move.low), stop

@@ -40,7 +40,8 @@ STEP void find_extremes(const Parents& parents, int first, int stop, int& best, 
 }
 
 // Returns whether the row is its island's elite.
-STEP bool select_parents(const Parents& parents, const Breeding& now, int row, int& parent, int& mate) {
+STEP bool select_parents(const Parents& parents, const Breeding& now, int row, int& parent,
+                         int& mate) {
   const int first = now.island[0], stop = now.island[1];
   int best, worst;
   find_extremes(parents, first, stop, best, worst);
@@ -77,7 +78,8 @@ STEP void lift_graft(const Work& work, Move& move, const Parents& parents, int m
   lift(work, move, parents.columns + Long(mate) * work.residues);
 }
 
-STEP void choose_pairing(const Work& work, const Scheme& scheme, const Move& move, int width, Long key) {
+STEP void choose_pairing(const Work& work, const Scheme& scheme, const Move& move, int width,
+                         Long key) {
   if (move.action == SHIFT) {
     EACH(row, move.rows) {
       const int column = row + move.distance;
@@ -102,7 +104,7 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
   const bool crosses = mate != parent && below(now.key, 4, 100) < now.crossover_percent;
   int width = now.starting ? 0 : copy_parent(work, parents, parent);
   Long spent = 0;
-  for (int turn = 0; now.starting ? turn < work.count - 1 : spent < now.quota; turn++) {
+  for (int turn = 0; now.starting ? turn < work.sequences - 1 : spent < now.quota; turn++) {
     const Long key = branch(now.key, 8 + turn);
     const int* recipe = now.recipes + 2 * below(key, 0, now.recipe_count);
     const bool grafting = turn == 0 && grafts;
@@ -149,7 +151,7 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
   return width;
 }
 
-// Blocks take rows from `tickets`, which starts at 0. Each has its own stretch of the zeroed scratch.
+// Blocks take rows from `tickets`, which starts at 0. Each has a stretch of the zeroed scratch.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS)
     breed(int count, int residues, int longest, int widest, int rows, const Long* offsets,
           const Long* starts, const unsigned* entries, const unsigned char* letters,

@@ -84,12 +84,14 @@ STEP void fill_cells(const Work& work, const Move& move, Long key, int2* cells) 
   __syncthreads();
 }
 
-constexpr int ROWS_AHEAD = 4;  // rows are loaded this far ahead of the walk, which waits for no load
+constexpr int ROWS_AHEAD = 4;  // so that the walk waits for no load
 
 // Gives each cell the value of the best chain that ends in it, and returns the best of all.
 // `tree` is a zeroed Fenwick tree of prefix maxima, in which column c is node c + 1.
 STEP int value_cells(const Move& move, const int2* cells, int* values, int* tree) {
-  const auto load = [&](int row) { return row < move.rows ? cells[row * WARP + lane()] : int2{-1, 0}; };
+  const auto load = [&](int row) {
+    return row < move.rows ? cells[row * WARP + lane()] : int2{-1, 0};
+  };
   int2 coming[ROWS_AHEAD];
 #pragma unroll
   for (int k = 0; k < ROWS_AHEAD; k++) coming[k] = load(k);
@@ -119,7 +121,8 @@ STEP int value_cells(const Move& move, const int2* cells, int* values, int* tree
   return best;
 }
 
-STEP void trace_chain(const Move& move, const int2* cells, const int* values, int best, int* pairing) {
+STEP void trace_chain(const Move& move, const int2* cells, const int* values, int best,
+                      int* pairing) {
   int limit = move.span;
   for (int base = move.rows - 1; base >= 0; base -= 2 * ROWS_AHEAD) {
     int2 cell[2 * ROWS_AHEAD];

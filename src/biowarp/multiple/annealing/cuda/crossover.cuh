@@ -37,7 +37,8 @@ STEP int take_better_blocks(const Work& work, int width, const int* other_column
   bool changed = false;
   EACH(column, width) {
     const Long lead = leads[stops[column]] - leads[firsts[column]];
-    changed |= taken[column] = lead > 0 && lead > allowance(work, key, stops[column] - 1, temperature);
+    taken[column] = lead > 0 && lead > allowance(work, key, stops[column] - 1, temperature);
+    changed |= taken[column];
   }
   if (!__syncthreads_or(changed)) return width;
   const auto growth_at = [&](int column) {

@@ -148,9 +148,9 @@ STEP int merge(const Work& work, const Move& move, int width) {
 
 // Calls put(residue, its weight with the others of its column from `least(residue)` on).
 // Eight lanes share a residue. The calling threads are `thread` of `threads`.
-template <class Least, class Put>
+template <class From, class Put>
 STEP void weigh_residues(const Long* starts, const unsigned* entries, const int* columns,
-                         int residues, int thread, int threads, Least least, Put put) {
+                         int residues, int thread, int threads, From least, Put put) {
   constexpr int TEAM = 8;
   for (int base = (thread - lane()) / TEAM; base < residues; base += threads / TEAM) {
     const int residue = base + lane() / TEAM;
@@ -173,8 +173,9 @@ STEP void weigh_residues(const Long* starts, const unsigned* entries, const int*
 STEP void score_columns(const Work& work, int width) {
   EACH(column, width) work.scores[column] = 0;
   __syncthreads();
-  weigh_residues(work.starts, work.entries, work.columns, work.residues, threadIdx.x, blockDim.x,
-                 [](int residue) { return residue; },
-                 [&](int residue, int total) { add_to(work.scores + work.columns[residue], total); });
+  weigh_residues(
+      work.starts, work.entries, work.columns, work.residues, threadIdx.x, blockDim.x,
+      [](int residue) { return residue; },
+      [&](int residue, int total) { add_to(work.scores + work.columns[residue], total); });
   __syncthreads();
 }

@@ -3,7 +3,7 @@
 // Sets the sides from is_moving(place in the guide), and lists the movers. Returns their number.
 template <class IsMoving>
 STEP int list_movers(const Work& work, const int* guide, IsMoving is_moving) {
-  return scan(work.count, Sum(), 0, is_moving, [&](int place, int movers) {
+  return scan(work.sequences, Sum(), 0, is_moving, [&](int place, int movers) {
     if (is_moving(place)) work.movers[movers - 1] = guide[GUIDE_FIELDS * place + LEAF];
   });
 }
@@ -17,11 +17,11 @@ STEP Move next_join(const Work& work, const int* guide, int join) {
     return (place < middle) == (middle - first <= stop - middle) ? MOVING : STAYING;
   };
   int rows = 0, span = 0;
-  for (int base = warp(); base < work.count; base += blockDim.x) {
+  for (int base = warp(); base < work.sequences; base += blockDim.x) {
     const int place = base + lane() * warps(), side = side_of(place);
     int start = 0, end = 0;
     bool rewrite = false;
-    if (place < work.count) {
+    if (place < work.sequences) {
       const int sequence = guide[GUIDE_FIELDS * place + LEAF];
       start = work.offsets[sequence], end = work.offsets[sequence + 1];
       rewrite = join == 0 || (side == ABSENT) != (work.sides[sequence] == ABSENT);
@@ -47,7 +47,7 @@ STEP Move next_join(const Work& work, const int* guide, int join) {
 // Lets the smaller side of a split move. Returns its size, and the columns of a gap nearby.
 STEP int choose_sides(const Work& work, const int* guide, int width, int part, Long key,
                       int& gap_start, int& gap_stop) {
-  const int count = work.count;
+  const int count = work.sequences;
   const int* columns = work.columns;
   int first = below(key, 1, count), stop = first + 1;
   if (part == SUBTREE && count > 2) {
@@ -94,10 +94,11 @@ STEP Move next_mutation(const Work& work, Long sequence_cost, Long quota, const 
   int longest = width;
   if (SUM_OF_PAIRS && action == REALIGN)
     column_cost = DENSE_CELL_COST * DENSE_WINDOW, longest = min(width, DENSE_WINDOW);
-  if (SUM_OF_PAIRS) column_cost += PAIR_STEP_COST * moving * (work.count - moving);
+  if (SUM_OF_PAIRS) column_cost += PAIR_STEP_COST * moving * (work.sequences - moving);
   int low = 0, span = width, distance = 0;
   if (action == SHIFT) {  // push a block of columns into the gap beside it
-    const int length = max(gap_stop - gap_start, 1), block = 1 + below(key, 4, LONGEST_SHIFTED_BLOCK);
+    const int length = max(gap_stop - gap_start, 1);
+    const int block = 1 + below(key, 4, LONGEST_SHIFTED_BLOCK);
     distance = min(1 + below(key, 3, 2 * length), length);
     int high = gap_start + distance;
     low = gap_start - block;
@@ -111,5 +112,5 @@ STEP Move next_mutation(const Work& work, Long sequence_cost, Long quota, const 
     low = min(max(centre - span / 2, 0), width - span);
   }
   const Long cost = MOVE_COST + span * column_cost * (action == GRAFT ? 3 : 1);
-  return {action, low, span, span, distance, moving, work.count - moving, cost};
+  return {action, low, span, span, distance, moving, work.sequences - moving, cost};
 }

@@ -17,6 +17,7 @@ from biowarp.multiple.annealing.randomness import LUCK
 from biowarp.multiple.library import Library
 
 _FEWEST_THREADS = 128
+_FEW_BLOCKS = 16  # beyond this, their scratch space takes at most half of the free memory
 _STATIC_SHARED_BYTES = 1024
 _LAUNCHING = threading.Lock()  # families in flight share the kernel, and its limit on shared memory
 _SUPPORT_THREADS, _RESIDUES_PER_SUPPORT_BLOCK = 256, 32
@@ -43,6 +44,10 @@ class CudaPopulation:
         lists = builds.LISTS + 2 * self._threads // WARP
         narrow_size = (cell_count(widest) + lists * length + 2 * count + residues + 3) // 4 * 4
         self._parents, self._children = self._new_individuals(widest), self._new_individuals(widest)
+        if self._blocks > _FEW_BLOCKS:
+            block_bytes = 4 * narrow_size + 8 * 3 * length
+            affordable = self._gpu.free_memory() // (2 * block_bytes)
+            self._blocks = min(self._blocks, max(affordable, _FEW_BLOCKS))
         offsets, luck = upload(family.offsets), upload(LUCK)
         letters, matrix, gap_open = luck, luck, 0  # unread
         if plan.scheme is not None:

@@ -17,8 +17,8 @@ STEP int score_two(const Work& work, const Scheme& scheme, int x, int y, int low
     position = min(at_a, at_b);
     const int next = at_a == at_b ? BOTH : at_a < at_b ? FIRST_ALONE : SECOND_ALONE;
     const bool opens = next != state && (next == FIRST_ALONE ? b > y_start : a > x_start);
-    const int score = next == BOTH ? scheme.matrix[scheme.residues[a] * LETTERS + scheme.residues[b]]
-                                   : -scheme.gap_open * opens;
+    int score = -scheme.gap_open * opens;
+    if (next == BOTH) score = scheme.matrix[scheme.residues[a] * LETTERS + scheme.residues[b]];
     state = next, a += at_a <= at_b, b += at_b <= at_a, total += score;
     if (tally && score) add_to(work.scores + position / 2, score);
   }
@@ -28,8 +28,8 @@ STEP int score_two(const Work& work, const Scheme& scheme, int x, int y, int low
 STEP void score_columns_by_pairs(const Work& work, const Scheme& scheme, int width) {
   EACH(column, width) work.scores[column] = 0;
   __syncthreads();
-  EACH(pair, work.count * work.count) {
-    const int x = pair / work.count, y = pair % work.count;
+  EACH(pair, work.sequences * work.sequences) {
+    const int x = pair / work.sequences, y = pair % work.sequences;
     if (y < x) score_two(work, scheme, x, y, 0, width, nullptr, true);
   }
   __syncthreads();
@@ -38,16 +38,18 @@ STEP void score_columns_by_pairs(const Work& work, const Scheme& scheme, int wid
 STEP Long gain_of_pairing(const Work& work, const Scheme& scheme, const Move& move) {
   int *before = work.spare(0), *after = work.spare(1);
   const int* pairing = work.pairing();
-  scan(move.rows, Largest(), UNPAIRED, [&](int row) { return pairing[row]; }, [&](int row, int last) {
+  const auto partner = [&](int row) { return pairing[row]; };
+  scan(move.rows, Largest(), UNPAIRED, partner, [&](int row, int last) {
     before[row] = 2 * (move.low + row) + 1;
     after[row] = 2 * (move.low + last) + (pairing[row] == UNPAIRED ? 2 : 1);
   });
   Long gain = 0;
-  EACH(task, 2 * move.moving * work.count) {
-    const int x = work.movers[task / 2 / work.count], y = task / 2 % work.count;
+  EACH(task, 2 * move.moving * work.sequences) {
+    const int x = work.movers[task / 2 / work.sequences], y = task / 2 % work.sequences;
     if (work.sides[y] != STAYING) continue;
     const int* positions = task % 2 ? after : before;
-    const int score = score_two(work, scheme, x, y, move.low, move.low + move.span, positions, false);
+    const int high = move.low + move.span;
+    const int score = score_two(work, scheme, x, y, move.low, high, positions, false);
     gain += task % 2 ? score : -score;
   }
   return over_block(gain, Sum(), Long(0));
@@ -99,7 +101,8 @@ STEP void trace_dense(const Dense& dense, int* pairing) {
 // Gotoh's alignment of the two sides' letter counts, one antidiagonal at a time.
 STEP void pair_by_profiles(const Work& work, const Scheme& scheme, const Move& move, int width) {
   Dense& dense = *reinterpret_cast<Dense*>(work.cells);
-  EACH(at, 2 * SIDE * LETTERS) dense.counts[at / LETTERS / SIDE][at / LETTERS % SIDE][at % LETTERS] = 0;
+  EACH(at, 2 * SIDE * LETTERS)
+    dense.counts[at / LETTERS / SIDE][at / LETTERS % SIDE][at % LETTERS] = 0;
   EACH(at, 2 * SIDE) dense.sizes[at / SIDE][at % SIDE] = 0;
   EACH(row, move.rows) work.pairing()[row] = UNPAIRED;
   __syncthreads();

@@ -1,7 +1,7 @@
 // What the steps work on. The capitals that are not defined here come from layout.py.
 
 struct Work {
-  int count, residues, longest, widest;
+  int sequences, residues, longest, widest;
   const Long* offsets;
   const Long* starts;
   const unsigned* entries;
