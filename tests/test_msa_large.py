@@ -20,6 +20,7 @@ from biowarp.multiple.settings import Annealing, Settings
 from biowarp.multiple.tree import Tree, upgma
 from biowarp.sequences import alphabet
 
+INSERTION = layout.INSERTION_COST / layout.SURE
 SETTINGS = Settings(annealing=Annealing(population=2, islands=1, generations=2))
 
 
@@ -148,7 +149,7 @@ def exact_posteriors(models, letters):
             weight *= moves[layout.SKIP_MORE, skipped]
     inserting = [moves[layout.OPEN] * moves[layout.EXTEND] ** n for n in range(length)]
     steps = [onward] + [np.diag(each[:-1], 1) for each in inserting]
-    steps = [each + layout.JUMP / width for each in steps]
+    steps = [each + layout.JUMP / (width * length) for each in steps]
     forward, backward = np.zeros((2, length, width), np.longdouble)
     for row in range(length):
         entering = sum(forward[earlier] @ steps[row - earlier - 1] for earlier in range(row))
@@ -159,14 +160,15 @@ def exact_posteriors(models, letters):
             steps[later - row - 1] @ (odds[later] * backward[later])
             for later in range(row + 1, length)
         )
-    return (forward * backward / (forward * endings).sum()).astype(float)
+    return (forward * backward / ((forward * endings).sum() + max(length - width, 0))).astype(float)
 
 
 def most_expected_matches(posteriors):
-    row = np.zeros(posteriors.shape[1] + 1)
-    for gains in posteriors * (posteriors > layout.LEAST_PROBABILITY):
-        row[1:] = np.maximum.accumulate(np.maximum(row[1:], row[:-1] + gains))
-    return row[-1]
+    row, best = np.zeros(posteriors.shape[1] + 1), 0
+    for gains in np.where(posteriors > layout.LEAST_PROBABILITY, posteriors, -np.inf):
+        row[1:] = np.maximum.accumulate(np.maximum(row[1:] - INSERTION, row[:-1] + gains)).clip(0)
+        best = max(best, row[-1])
+    return best
 
 
 @pytest.mark.parametrize(("width", "nucleotide"), [(1, False), (16, True), (45, False), (83, True)])
@@ -192,7 +194,8 @@ def test_placing_finds_the_chain_of_most_expected_matches(cpu_or_cuda, width, nu
         assert (np.diff(places[rows]) > 0).all()
         chosen = posteriors[rows, places[rows]]
         np.testing.assert_allclose(sureness[rows], chosen, atol=0.013)
-        assert chosen.sum() == pytest.approx(most_expected_matches(posteriors), abs=0.07)
+        gain = chosen.sum() - INSERTION * (np.diff(rows) - 1).sum()
+        assert gain == pytest.approx(most_expected_matches(posteriors), abs=0.07)
 
 
 def test_insertions_are_aligned_among_themselves_and_fill_free_columns():
@@ -252,6 +255,14 @@ def test_relatives_fragments_copies_and_a_long_outlier_are_aligned(nucleotide):
     sizes = np.bincount(result.columns)
     assert np.median(result.confidence[sizes > 200]) > 0.9
     assert result.confidence[sizes == 1].mean() < 0.05
+
+
+def test_long_strangers_and_flanks_share_the_columns_at_the_ends():
+    sequences = evolved(400, 80, change=0.15)[0]
+    letters, random = letters_for(False), np.random.default_rng(1)
+    junk = list(random.choice(letters.codes[:-1], (20, 1000), p=letters.background))
+    flanked = [np.r_[each[:500], sequences[0], each[500:]] for each in junk[:5]]
+    assert aligned(family_of(sequences + flanked + junk[5:])).width < 3000
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,9 @@ An alignment weighs the product of its matches' odds and its moves' weights (see
 Residues before its first or after its last match cost FLANK once. It may also JUMP from any
 match to any column of any later residue. That pays for long gaps, and it keeps all the numbers of
 a row within the range of a float, since none falls far below the sum of all earlier matches.
+
+A sequence longer than the profile may also be unrelated, which weighs 1 for each extra residue.
+That outweighs its chance alignments, whose long insertions would widen the whole alignment.
 """
 
 import math
@@ -21,6 +24,7 @@ from biowarp.multiple.large.layout import (
     EXTEND,
     FIRST,
     FLANK,
+    INSERTION_COST,
     JUMP,
     LANES,
     LAST,
@@ -57,7 +61,7 @@ from biowarp.multiple.large.stripes import (
 
 _ZERO, _ONE, _FLANK = np.float32(0), np.float32(1), np.float32(FLANK)
 _LARGE, _SHRINK = np.float32(2.0**RESCALE_BITS), np.float32(2.0**-RESCALE_BITS)
-_NO_CANDIDATE = 0
+_NO_CANDIDATE, _CANDIDATE_BITS = 0, 0xFFFFFFFF
 
 
 @kernel
@@ -77,14 +81,20 @@ def place(
     places: Int32s,
     sureness: Bytes,
 ) -> None:
-    """Give the residues of `members` their `places` and `sureness`. The rest is scratch space."""
+    """Give the residues of `members` their `places` and `sureness`. The rest is scratch space.
+
+    `state` holds, for each column, the weight that leaves it for the next column's match and the
+    weight that inserts behind it. Skips that cross into a stripe are only known when a row ends, so
+    they wait in `carry` and are added as the next row reads the state. `matched` sums all matches
+    so far, and `ended` all whole alignments. Both passes count their divisions by _LARGE.
+    """
     for member in members:
         group = groups[member]
         depth, model = depths[group], model_starts[group]
         width = depth * LANES
-        jump = np.float32(JUMP / width)
         start, length = offsets[member], offsets[member + 1] - offsets[member]
-        likelihood, final_rescales, found = _ONE, 0, 1
+        jump = np.float32(JUMP / (width * length))
+        likelihood, final_rescales, found = _ONE, 0, _NO_CANDIDATE + 1
         for at in range(width + 1):
             chains[at] = _NO_CANDIDATE
         for backward in range(2):
@@ -92,14 +102,15 @@ def place(
             carries = moves + width * MOVES
             for at in range(2 * width):
                 state[at] = 0
-            begin, matched, ended, rescaled, carry = _ONE, _ZERO, _ZERO, 0, splat(_ZERO)
+            begin, matched, rescaled, carry = _ONE, _ZERO, 0, splat(_ZERO)
+            ended = np.float32(max(length - width, 0))
             for step in range(length):
                 row = length - 1 - step if backward else step
                 odds = carries + CARRIES * LANES + letters[start + row] * width
                 scale = 1.0
                 if backward:
                     bits = RESCALE_BITS * (rescales[row] + rescaled - final_rescales)
-                    scale = math.ldexp(1.0, bits) / likelihood
+                    scale = math.ldexp(1.0, bits) / np.float64(likelihood)
                 else:
                     rescales[row] = rescaled
                 least = splat(min(LEAST_PROBABILITY / scale, 1e38))
@@ -142,7 +153,7 @@ def place(
                             candidates[new + COLUMN] = lane * depth + at // LANES
                             candidates[new + SURENESS] = int(probability * SURE)
                             lanes, found = lanes & (lanes - 1), found + 1
-                _extend_chains(candidates, first_of_row, found, chains, width)
+                _extend_chains(candidates, first_of_row, found, step, chains, width)
                 carry = shift_up(accumulate(models, carries, skipping))
                 matched += total(sums)
                 ended += total(ends) * (_FLANK if step < length - 1 else _ONE)
@@ -158,7 +169,7 @@ def place(
                 likelihood, final_rescales = ended, rescaled
         for residue in range(start, start + length):
             places[residue], sureness[residue] = UNPLACED, 0
-        link = (_best_chain(chains, width) & 0xFFFFFFFF) * CANDIDATE_FIELDS
+        link = (chains[0] & _CANDIDATE_BITS) * CANDIDATE_FIELDS
         while link != _NO_CANDIDATE:
             residue = start + candidates[link + ROW]
             places[residue] = width - 1 - candidates[link + COLUMN]
@@ -167,25 +178,26 @@ def place(
 
 
 @helper
-def _best_chain(chains: Int64s, column: int) -> int:
-    """Of those that end below this column. `chains` is a Fenwick tree of gain << 32 | candidate."""
-    best = np.int64(_NO_CANDIDATE)
-    while column:
-        best = max(best, chains[column])
-        column &= column - 1
-    return best  # type: ignore[return-value]
+def _extend_chains(
+    candidates: Int32s, first: int, stop: int, step: int, chains: Int64s, width: int
+) -> None:
+    """Add one row's candidates, none of which may follow another.
 
-
-@helper
-def _extend_chains(candidates: Int32s, first: int, stop: int, chains: Int64s, width: int) -> None:
-    """Add one row's candidates, none of which may follow another."""
+    A chain is gain << 32 | its latest candidate, and chains[0] is the best so far. Then comes a
+    Fenwick tree over the columns, where each gain is raised by the cost of inserting all rows so
+    far, so that early and late chains compare. Behind that is room for the new ones.
+    """
     for candidate in range(first, stop):
         at = candidate * CANDIDATE_FIELDS
-        best = _best_chain(chains, np.int64(candidates[at + COLUMN]))  # type: ignore[arg-type]
-        candidates[at + NEXT] = best & 0xFFFFFFFF
-        chains[width + 1 + candidate - first] = (
-            (best >> 32) + candidates[at + SURENESS]
-        ) << 32 | candidate
+        best, column = (INSERTION_COST * step) << 32, candidates[at + COLUMN]
+        while column:
+            best = max(best, chains[column])
+            column &= column - 1
+        candidates[at + NEXT] = best & _CANDIDATE_BITS
+        gain = (best >> 32) - INSERTION_COST * step + candidates[at + SURENESS]
+        chains[0] = max(chains[0], gain << 32 | candidate)
+        raised = gain + INSERTION_COST * (step + 1)
+        chains[width + 1 + candidate - first] = raised << 32 | candidate
     for candidate in range(first, stop):
         column = candidates[candidate * CANDIDATE_FIELDS + COLUMN] + 1
         chain = chains[width + 1 + candidate - first]

@@ -63,7 +63,9 @@ class CudaPlacer:
 def _scratch_bytes(lengths: Int64s, widths: Int64s) -> Int64s:
     """Of a Scratch in place.cu."""
     candidates = (lengths * MOST_CANDIDATES + 1) * CANDIDATE_FIELDS
-    sizes = 8 * (widths + LANES) + 8 * widths + 2 * lengths * widths + 4 * (lengths + candidates)
+    sizes: Int64s = (
+        8 * (widths + LANES) + 8 * widths + 2 * lengths * widths + 4 * (lengths + candidates)
+    )
     return -(-sizes // CACHE_LINE) * CACHE_LINE
 
 

@@ -22,8 +22,8 @@ CARRIES = 4
 """The weights of skipping 1, 2, 4 and 8 whole stripes, up to the end of each."""
 
 FLANK = 1 / 8
-JUMP = 2.0**-12
-"""Shared among the columns that a jump may reach."""
+JUMP = 2.0**-8
+"""Shared among all cells of the matrix, so that long sequences gather no chance matches."""
 RESCALE_BITS = 20
 MOST_CANDIDATES = LANES
 LEAST_PROBABILITY = 1 / MOST_CANDIDATES
@@ -32,6 +32,9 @@ ROW, COLUMN, SURENESS, NEXT, CANDIDATE_FIELDS = range(5)
 """A candidate match, with the one that follows it in its best chain. Candidate 0 is none."""
 SURE = 255
 """The sureness of probability 1."""
+INSERTION_COST = 6
+"""In sureness, for each residue that a chain skips. Otherwise chance matches far out in a long
+sequence would put all that lies between into the middle of the alignment."""
 UNPLACED = -1
 
 

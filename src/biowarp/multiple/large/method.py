@@ -35,6 +35,7 @@ _MOST_PAIR_CELLS = 4_000_000_000
 _BACKBONE_COLUMNS_PER_RESIDUE = 4
 
 _BYTES_PER_RESIDUE = 10
+_BYTES_PER_INSERTED_RESIDUE = 64
 _BYTES_PER_SEQUENCE = 400
 _BYTES_PER_PROFILE_COLUMN = 480
 
@@ -101,7 +102,9 @@ def bytes_needed(family: Family, settings: Settings | None = None, threads: int 
     joining = accurate.bytes_needed(seeds, settings or Settings(), threads)
     profiles = sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
     matrix = 2 * int(family.lengths.max()) * sizes.most_columns
-    return _resident_bytes(family) + max(joining, profiles + matrix)
+    excess = int((family.lengths - sizes.longest_seed).clip(min=0).sum())
+    inserting = _BYTES_PER_INSERTED_RESIDUE * excess
+    return _resident_bytes(family) + max(joining, profiles + matrix, inserting)
 
 
 def _resident_bytes(family: Family) -> int:

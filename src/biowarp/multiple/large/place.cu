@@ -18,8 +18,8 @@ struct Job {
 
 // The sizes are those of _scratch_bytes in cuda.py.
 struct Scratch {
-    Chain* chains;            // a Fenwick tree over the columns, from 1
-    float* state;             // for each column, the weight that leaves it and that inserts behind it
+    Chain* chains;            // the best, then a Fenwick tree over the columns
+    float* state;             // for each column, what leaves it and what inserts behind it
     unsigned short* forward;  // upper halves of floats, mirrored
     int* rescales;
     int* candidates;
@@ -60,8 +60,7 @@ __device__ float total(float value) {
     return value;
 }
 
-__device__ Chain best_chain(const volatile Chain* chains, int column) {
-    Chain best = 0;
+__device__ Chain best_chain(const volatile Chain* chains, int column, Chain best) {
     for (; column; column &= column - 1) {
         Chain chain = chains[column];
         best = chain > best ? chain : best;
@@ -70,8 +69,8 @@ __device__ Chain best_chain(const volatile Chain* chains, int column) {
 }
 
 // Adds a row's candidates, a thread for each, numbered from `first` in the CPU's order.
-__device__ int extend_chains(Scratch& scratch, Found& found, int first, int row, int depth,
-                             double scale) {
+__device__ int extend_chains(Scratch& scratch, Found& found, int first, int row, int step,
+                             int depth, double scale) {
     __syncwarp(ALL);
     const int count = min(found.count, MOST_CANDIDATES), width = depth * LANES;
     int column = width;
@@ -82,13 +81,15 @@ __device__ int extend_chains(Scratch& scratch, Found& found, int first, int row,
         for (int other = 0; other < count; other++) number += found.places[other] < place;
         column = place % LANES * depth + place / LANES;
         const int sureness = fmin(found.weights[threadIdx.x] * scale, 1.0) * SURE;
-        const Chain best = best_chain(scratch.chains, column);
+        const Chain best = best_chain(scratch.chains, column, (Chain)(INSERTION_COST * step) << 32);
         int* candidate = scratch.candidates + (long long)number * CANDIDATE_FIELDS;
         candidate[ROW] = row;
         candidate[COLUMN] = column;
         candidate[SURENESS] = sureness;
         candidate[NEXT] = (int)best;
-        chain = ((best >> 32) + sureness) << 32 | number;
+        const Chain gain = (best >> 32) - INSERTION_COST * step + sureness;
+        atomicMax(scratch.chains, gain << 32 | number);
+        chain = (gain + INSERTION_COST * (step + 1)) << 32 | number;
     }
     __syncwarp(ALL);
     for (column++; column <= width; column += column & -column)
@@ -99,15 +100,16 @@ __device__ int extend_chains(Scratch& scratch, Found& found, int first, int row,
 }
 
 template <bool BACKWARD>
-__device__ Likelihood sweep(const unsigned char* letters, int length, const float* __restrict__ half,
-                            int depth, Scratch& scratch, Found& found, Likelihood whole) {
+__device__ Likelihood sweep(const unsigned char* letters, int length,
+                            const float* __restrict__ half, int depth, Scratch& scratch,
+                            Found& found, Likelihood whole) {
     const int lane = threadIdx.x, width = depth * LANES;
     const float* moves = half + lane;
     const float* carries = moves + width * MOVES;
-    const float jump = JUMP / width;
+    const float jump = JUMP / ((long long)width * length);
     float* state = scratch.state + lane;
     for (int at = 0; at < 2 * width; at += LANES) state[at] = 0;
-    float begin = 1, matched = 0, ended = 0, carry = 0;
+    float begin = 1, matched = 0, ended = max(length - width, 0), carry = 0;
     int rescaled = 0, candidates = 1;
     for (int step = 0; step < length; step++) {
         const int row = BACKWARD ? length - 1 - step : step;
@@ -143,14 +145,16 @@ __device__ Likelihood sweep(const unsigned char* letters, int length, const floa
             for (int i = 0; i < AHEAD; i++) {
                 const int at = first + i * LANES;
                 if (at >= width) break;
-                const float entering = __fadd_rn(diagonal, add_product(jumps, move[i][FIRST], begin));
+                const float arriving = add_product(jumps, move[i][FIRST], begin);
+                const float entering = __fadd_rn(diagonal, arriving);
                 diagonal = add_product(left[i], move[i][REACH], carry);
                 const float match = __fmul_rn(entering, odd[i]);
                 const float leaving = add_product(inserted[i], move[i][STAY], match);
                 state[2 * at] = add_product(leaving, move[i][RESUME], skipping);
                 const float opened = __fmul_rn(move[i][OPEN], match);
                 state[2 * at + LANES] = add_product(opened, move[i][EXTEND], inserted[i]);
-                skipping = add_product(__fmul_rn(move[i][SKIP], match), move[i][SKIP_MORE], skipping);
+                const float skipped = __fmul_rn(move[i][SKIP], match);
+                skipping = add_product(skipped, move[i][SKIP_MORE], skipping);
                 sums = __fadd_rn(sums, match);
                 if (!BACKWARD) {
                     ends = add_product(ends, move[i][LAST], match);
@@ -163,7 +167,8 @@ __device__ Likelihood sweep(const unsigned char* letters, int length, const floa
                 }
             }
         }
-        if (BACKWARD) candidates += extend_chains(scratch, found, candidates, row, depth, scale);
+        if (BACKWARD)
+            candidates += extend_chains(scratch, found, candidates, row, step, depth, scale);
         for (int level = 0; level < CARRIES; level++)
             skipping = add_product(skipping, carries[level * LANES], shifted(skipping, 1 << level));
         carry = shifted(skipping, 1);
@@ -199,11 +204,11 @@ place(const Job* jobs, const unsigned char* letters, const float* models, int le
 
     const float* model = models + job.model;
     const float* mirrored = model + (MOVES + letter_count) * width + CARRIES * LANES;
-    const Likelihood whole = sweep<false>(letters, job.length, model, job.depth, scratch, found, {});
+    Likelihood whole = sweep<false>(letters, job.length, model, job.depth, scratch, found, {});
     sweep<true>(letters, job.length, mirrored, job.depth, scratch, found, whole);
 
     if (threadIdx.x) return;
-    for (int link = (int)best_chain(scratch.chains, width); link;) {
+    for (int link = (int)*(volatile Chain*)scratch.chains; link;) {
         const int* candidate = scratch.candidates + (long long)link * CANDIDATE_FIELDS;
         places[candidate[ROW]] = width - 1 - candidate[COLUMN];
         sureness[candidate[ROW]] = candidate[SURENESS];
