@@ -96,12 +96,11 @@ def test_insertions_at_one_place_are_aligned_with_each_other(root):
 
 
 def test_a_copy_of_an_old_row_is_aligned_like_it_however_odd_that_is(root):
-    rows = [row + "----" for row in old_rows(np.random.default_rng(3), root, 5)]
-    odd = root[:60] + "----" + root[60:]
-    _, columns = added(
-        [*rows, odd, root + "----"][::-1], [root[:30] + root[33:], rows[1].replace("-", "")]
-    )
-    np.testing.assert_array_equal(columns[-1], columns[5])
+    *rows, last = old_rows(np.random.default_rng(3), root, 5)
+    text = last.replace("-", "")
+    odd, twin = text[:60] + "---" + text[60:], "---" + rows[0].replace("-", "")
+    _, columns = added([*rows, odd, twin], [text, root[:30] + root[33:]])
+    np.testing.assert_array_equal(columns[6], columns[4])
 
 
 def test_one_row_takes_overhangs_and_strangers(root):

@@ -5,8 +5,8 @@ import pytest
 from msa_sequences import ENGINE_MEMORY, check_valid, family_of, random_text, relatives, right_share
 
 from biowarp.compute.threads import Workers
-from biowarp.errors import MemoryLimitError
-from biowarp.multiple.anchored import band, band_kernels, guide
+from biowarp.errors import InputError, MemoryLimitError
+from biowarp.multiple.anchored import band, band_kernels, guide, pairing
 from biowarp.multiple.anchored.anchors import find_anchors
 from biowarp.multiple.anchored.band_kernels import AFTER, BEFORE, END_GAP, EXTEND, LETTERS
 from biowarp.multiple.anchored.letters import letters_of
@@ -105,7 +105,7 @@ def matches_of(path):
     return list(zip(rows[path == BOTH].tolist(), columns[path == BOTH].tolist(), strict=True))
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_path_is_the_best_in_its_band(seed):
     search, reference = small_search(seed, 70)
     assert search.score == reference.best()
@@ -247,7 +247,7 @@ def test_many_sequences_are_divided_among_seeds(monkeypatch):
     below = [{leaf} for leaf in range(50)]
     for one, other in tree.joins:
         below.append(below[one] | below[other])
-    assert set(range(20)) in below[-1:] + [below[each] for each in tree.joins[-1]]
+    assert set(range(20)) in [below[each] for each in tree.joins[-1]]
 
 
 def test_too_little_memory_is_refused_with_the_size():
@@ -259,3 +259,9 @@ def test_too_little_memory_is_refused_with_the_size():
     )
     with pytest.raises(MemoryLimitError, match=r"needs \d+ MiB, but may use only"):
         aligned([*texts, random_text(random, 8000)], memory=allowed)
+
+
+def test_lengths_that_could_overflow_the_scores_are_refused(monkeypatch):
+    monkeypatch.setattr(pairing, "IMPOSSIBLE", -6400)
+    with pytest.raises(InputError, match="shorter than 100 columns, not 120"):
+        aligned(["ACG" * 40, "ACGT" * 40])

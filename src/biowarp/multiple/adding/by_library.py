@@ -35,15 +35,11 @@ def add_by_library(family: Family, fixed: Int32s, width: int, engine: Engine) ->
     old_count = int(family.offsets.searchsorted(len(fixed)))
     pairs, clades = _clades(distances, old_count)
 
-    def task(step: tuple[list[int], list[int] | None]) -> None:
-        growing.align(*step)
-
     singles = [[each] for clade in clades if len(clade) > 1 for each in clade]
-    rounds = 1 + _REFINEMENTS * (len(family) - old_count > 1)
-    onto_all = [(each, None) for each in clades + (singles + clades) * (rounds - 1)]
-    for _ in engine.workers.map(task, [*pairs, *onto_all], ahead=1):
-        pass
-    return growing.result(certain)
+    again = (singles + clades) * _REFINEMENTS if len(family) - old_count > 1 else []
+    for members, others in [*pairs, *((each, None) for each in clades + again)]:
+        engine.workers.submit(growing.align, members, others).result()
+    return engine.workers.submit(growing.result, certain).result()
 
 
 def _clades(
@@ -51,7 +47,8 @@ def _clades(
 ) -> tuple[list[tuple[list[int], list[int]]], list[list[int]]]:
     """The tree's joins of new sequences alone, and the clades they end in, the closest first."""
     members = [[each] if each >= old_count else [] for each in range(len(distances))]
-    pairs, clades = [], []
+    pairs: list[tuple[list[int], list[int]]] = []
+    clades: list[list[int]] = []
     for one, other in upgma(distances).joins.tolist():
         if members[one] and members[other]:
             pairs.append((members[one], members[other]))

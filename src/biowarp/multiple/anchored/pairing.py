@@ -1,17 +1,18 @@
 """Two profiles against each other."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s, Singles, offsets_of
+from biowarp.errors import InputError
 from biowarp.multiple.anchored import band_kernels as kernels
 from biowarp.multiple.anchored.anchors import find_anchors
 from biowarp.multiple.anchored.band import Band, band_through, margins_along, widen
 from biowarp.multiple.anchored.band_kernels import IMPOSSIBLE, LANES, UNITS_PER_BIT
 from biowarp.multiple.anchored.letters import UNKNOWN, Letters
 from biowarp.multiple.anchored.profile import (
-    BOTH,
     COVERED,
     FILLED,
     FIRST,
@@ -49,6 +50,8 @@ class Pairing(NamedTuple):
 
 
 class TooLargeError(Exception):
+    """A band needs more memory than it may have."""
+
     def __init__(self, byte_count: int) -> None:
         self.byte_count = byte_count
 
@@ -89,6 +92,12 @@ def side_of(profile: Profile, letters: Letters, role: int) -> Side:
 
 def pair(first: Side, second: Side, letters: Letters, memory: int) -> Pairing:
     """A band that needs more than `memory` is refused: narrowing it would change the result."""
+    most_columns = -IMPOSSIBLE // (UNITS_PER_BIT * math.frexp(letters.odds.max())[1])
+    if min(first.width, second.width) >= most_columns:  # their scores could overflow
+        raise InputError(
+            f"sequences and their alignment must be shorter than {most_columns:,} columns, not "
+            f"{min(first.width, second.width):,}; align them in pieces"
+        )
     anchors = find_anchors(first.consensus, second.consensus, letters)
     rows = np.concatenate([[0], first.consensus_columns[anchors[0]], [first.width]])
     columns = np.concatenate([[0], second.consensus_columns[anchors[1]], [second.width]])
@@ -142,7 +151,7 @@ class BandSearch:
         rivals[0, places_of(self.path, SECOND)] = states[0][kernels.RIVAL, second.width : 0 : -1]
         rivals[1, places_of(self.path, FIRST)] = states[1][kernels.RIVAL, 1 : first.width + 1]
         sureness: Singles = _SURENESS.take(self.score - np.maximum(*rivals), mode="clip")
-        return sureness * (self.path == BOTH)
+        return sureness
 
 
 def _states(*sides: Side) -> tuple[Int32s, Int32s]:
