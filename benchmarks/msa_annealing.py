@@ -38,16 +38,16 @@ SAMPLED_POPULATION = 32
 
 
 class Size(NamedTuple):
-    sequences: int = 32
-    length: int = 300
+    sequences: int = 24
+    length: int = 200
     population: int = 512
     generations: int = 20
 
 
 SIZES = [
     Size(),
-    *(Size(sequences=count) for count in (16, 64)),
-    *(Size(length=length) for length in (100, 1000)),
+    *(Size(sequences=count) for count in (12, 48)),
+    *(Size(length=length) for length in (70, 700)),
     *(Size(population=population) for population in (128, 2048)),
     *(Size(generations=generations) for generations in (5, 60)),
 ]
