@@ -124,7 +124,7 @@ def test_sureness_follows_from_the_best_rival(seed):
     for (row, column), found in zip(matches_of(search.path), sureness, strict=True):
         rival = max(score for (i, j), score in through.items() if (i == row) != (j == column))
         lead = (search.score - rival) / band_kernels.UNITS_PER_BIT
-        assert found == pytest.approx(1 / (1 + 2.0**-lead), abs=1e-4)
+        assert found == pytest.approx(1 - 2 / (1 + 2.0**lead), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -215,9 +215,8 @@ def test_confidence_is_low_where_a_gap_could_slide():
     random = np.random.default_rng(5)
     left, right = random_text(random, 500) + "C", "C" + random_text(random, 500)
     result = aligned([left + "A" * 9 + right, left + "A" * 7 + right])
-    assert result.confidence[501:503].tolist() == [0, 0]
-    assert result.confidence[503:510] == pytest.approx(0.5)
-    assert np.delete(result.confidence, slice(495, 516))[5:-5].min() > 0.95
+    assert result.confidence[501:510].max() < 0.05
+    assert np.delete(result.confidence, slice(495, 516))[5:-5].min() > 0.9
 
 
 @pytest.mark.parametrize(

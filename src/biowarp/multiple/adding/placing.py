@@ -11,7 +11,7 @@ from biowarp.multiple.large.layout import UNPLACED, Models
 from biowarp.multiple.large.pool import Pool
 from biowarp.multiple.large.profiles import Prior, build_models
 
-_PROTEIN_PRIOR = Prior(letters=28.0, moves=4.0, open=0.025, extend=0.8, elsewhere=30.0, bonus=1.4)
+_PROTEIN_PRIOR = Prior(letters=28.0, moves=4.0, open=0.025, extend=0.8, elsewhere=300.0, bonus=1.4)
 """Unlike in a family aligned afresh, fragments are expected, and may begin anywhere."""
 _NUCLEOTIDE_PRIOR = _PROTEIN_PRIOR._replace(letters=8.0)
 _SAMPLED_OF_A_GROUP = 64

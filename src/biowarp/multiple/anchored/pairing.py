@@ -30,8 +30,10 @@ _WIDENINGS = 64, 256
 """The margins to try again with, where the path meets the band's edge."""
 _KNOWN_SHARE = 1 / 64  # a column with less of its commonest letter is one of unknown letters
 
-_SURENESS = (1 / (1 + np.exp2(np.arange(16 * UNITS_PER_BIT) / -UNITS_PER_BIT))).astype(np.float32)
-"""Of a match, by its lead over the best path that matches one of its columns otherwise."""
+_RIVAL_ODDS = np.exp2(np.arange(16 * UNITS_PER_BIT) / -UNITS_PER_BIT)
+_SURENESS = ((1 - _RIVAL_ODDS) / (1 + _RIVAL_ODDS)).astype(np.float32)
+"""Of a match, by its lead over the best path that matches one of its columns otherwise. That rival
+counts twice, for the others that come with it, which fits the errors in simulated genomes."""
 
 
 class Side(NamedTuple):
