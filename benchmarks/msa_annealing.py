@@ -34,7 +34,7 @@ from biowarp.sequences import alphabet
 RANKS = 4
 ISLANDS = 4
 FAMILIES_IN_FLIGHT = 8
-SAMPLED_POPULATION = 32
+SAMPLES = 8, 40  # populations from which the time of one thread is extrapolated
 
 
 class Size(NamedTuple):
@@ -217,7 +217,8 @@ def scaling_table(arguments: argparse.Namespace, folder: Path) -> None:
     shapes = dict.fromkeys(size[:2] for size in SIZES)
     paths = {shape: stored(evolved_family(*shape), folder / str(shape)) for shape in shapes}
     jobs = [(paths[size[:2]], size.population, size.generations) for size in SIZES]
-    samples = timings([(path, SAMPLED_POPULATION, generations) for path, _, generations in jobs])
+    samples = timings([(job[0], count, job[2]) for job in jobs for count in SAMPLES])
+    sampled = np.reshape([timing.seconds for timing in samples], (len(jobs), -1))
     threads = max(core_count() // RANKS, 1)
     columns = {
         "CUDA": timings(jobs, "cuda"),
@@ -225,11 +226,11 @@ def scaling_table(arguments: argparse.Namespace, folder: Path) -> None:
         "MPI + CUDA": timings(jobs, "cuda", 1, arguments.mpiexec),
         "all three": timings(jobs, "cuda", threads, arguments.mpiexec),
     }
-    print(f"{RANKS} ranks of {threads} threads share one GPU. The time of one thread is that for")
-    print(f"{SAMPLED_POPULATION} individuals, scaled to the population.\n")
+    print(f"{RANKS} ranks of {threads} threads share one GPU. The time of one thread is")
+    print(f"extrapolated from populations of {SAMPLES[0]} and {SAMPLES[1]}.\n")
     print_table((*Size._fields, "one thread, s", *columns, "GPU MB, 1 / 4 ranks", "same"))
-    for size, sample, *runs in zip(SIZES, samples, *columns.values(), strict=True):
-        alone = sample.seconds * size.population / SAMPLED_POPULATION
+    for size, sample, *runs in zip(SIZES, sampled, *columns.values(), strict=True):
+        alone = np.polyval(np.polyfit(SAMPLES, sample, 1), size.population)
         speedups = (f"{alone / run.seconds:.1f}x" for run in runs)
         memory = f"{runs[0].gpu_megabytes:.0f} / {runs[-1].gpu_megabytes:.0f}"
         print_row(*size, f"{alone:.1f}", *speedups, memory, len({run.best for run in runs}) == 1)
@@ -267,6 +268,7 @@ def defaults_table(arguments: argparse.Namespace, _: Path) -> None:
     resident = list(map(uploaded, problems))
     for title, work, inputs, at_once in (
         ("GPU", on_gpu, resident, FAMILIES_IN_FLIGHT),
+        ("GPU, again", on_gpu, resident, FAMILIES_IN_FLIGHT),
         ("GPU", on_gpu, resident, 1),
         (f"{core_count()} threads", on_cpu, problems, core_count()),
     ):

@@ -131,7 +131,7 @@ def crossed(problem, columns, scores, width, narrow, wide):
     """Row 0 takes the better blocks of row 1."""
     work = work_on(problem, columns, scores, 0, narrow, wide)
     other = address_of(columns, columns.shape[1]), address_of(scores, scores.shape[1])
-    return take_better_blocks(work, width, other[0], other[1], 0, 0)
+    return take_better_blocks(work, width, other[0], other[1])
 
 
 def test_crossover_takes_the_better_parent_between_each_two_shared_cuts():

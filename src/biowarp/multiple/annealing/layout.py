@@ -27,6 +27,8 @@ DENSE_WINDOW = 64
 LEAST_CELLS = 5 * (DENSE_WINDOW + 2) ** 2
 """Room for its tables."""
 LONGEST_SHIFTED_BLOCK = 8
+MOST_MATES = 4
+"""A child takes better blocks from this many of its island at most."""
 MOVE_COST, COLUMN_COST, DENSE_CELL_COST, PAIR_STEP_COST = 2000, 60, 10, 8
 """Work is counted in library entries scanned; these are the other costs in that unit."""
 

@@ -32,9 +32,9 @@ MUTATIONS = {
 }
 """How often each is drawn."""
 
-GRAFT_PERCENT = 10
-CROSSOVER_PERCENT = 50
-"""Taking a mate's better blocks undoes what heat allowed, so not every child does it."""
+GRAFT_PERCENT = 3
+CROSSOVER_PERCENT = 80
+"""Taking mates' better blocks undoes what heat allowed, so not every child does it."""
 # An individual's work in a generation follows the two things that the library's time does.
 _ENTRIES_PER_QUOTA, _CELLS_PER_QUOTA, _LEAST_QUOTA = 8, 1000, 20_000
 _SUM_OF_PAIRS_EFFORT = 8  # its starts are further from its optimum, and its moves cost more

@@ -2,7 +2,7 @@
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.jit import kernel
-from biowarp.multiple.annealing.compiling import Pointer, address_of, step
+from biowarp.multiple.annealing.compiling import Pointer, address_of, inlined, step, take_ticket
 from biowarp.multiple.annealing.cpu import sum_of_pairs
 from biowarp.multiple.annealing.cpu.chains import pair_by_library, pair_leftovers
 from biowarp.multiple.annealing.cpu.crossover import take_better_blocks
@@ -14,6 +14,7 @@ from biowarp.multiple.annealing.layout import (
     GRAFT,
     GUIDE_FIELDS,
     JOIN,
+    MOST_MATES,
     PARKED,
     REALIGN,
     SHIFT,
@@ -41,11 +42,38 @@ def breed(
     guides: Int32s,
     parents: Individuals,
     children: Individuals,
-    row: int,
+    next_row: Int64s,
+    stop: int,
     narrow: Int32s,
     wide: Int64s,
 ) -> None:
-    """Make one row of `children`. Starts and mutations share a loop, so that it compiles once."""
+    """Make rows of `children` up to `stop`. Threads share `next_row`, and so finish together."""
+    for _ in range(stop):
+        row = take_ticket(address_of(next_row, 0))
+        if row >= stop:
+            break
+        children.vitals[row, FITNESS], children.vitals[row, WIDTH] = _make_child(
+            problem, scheme, rules, now, recipes, islands, guides, parents, children, row,
+            narrow, wide,
+        )  # fmt: skip
+
+
+@inlined
+def _make_child(
+    problem: Problem,
+    scheme: Scheme | None,
+    rules: Rules,
+    now: Round,
+    recipes: Int32s,
+    islands: Int32s,
+    guides: Int32s,
+    parents: Individuals,
+    children: Individuals,
+    row: int,
+    narrow: Int32s,
+    wide: Int64s,
+) -> tuple[int, int]:
+    """Returns its vitals. Starts and mutations share a loop, so that it compiles once."""
     work = work_on(problem, children.columns, children.scores, row, narrow, wide)
     residues, starting = children.columns.shape[1], now.generation == 0
     guide = address_of(guides, row * work.sequences * GUIDE_FIELDS)
@@ -53,8 +81,16 @@ def breed(
     parent, mate, elite = _select(parents.vitals, address_of(islands, 4 * row), row, now, key)
     temperature = 0 if elite else now.temperature
     grafts = mate != parent and below(key, 2, 100) < rules.graft_percent
-    crosses = mate != parent and below(key, 4, 100) < rules.crossover_percent
+    crosses = not starting and below(key, 4, 100) < rules.crossover_percent
     width = 0 if starting else _copy(work, parents, parent)
+    first, size = islands[row, 0], islands[row, 1] - islands[row, 0]
+    for turn in range(min(size, MOST_MATES) if crosses else 0):
+        other = first + (mate - first + turn) % size
+        if other != parent:
+            columns = address_of(parents.columns, other * residues)
+            scores = address_of(parents.scores, other * work.widest)
+            width = take_better_blocks(work, width, columns, scores)
+
     spent = turn = 0
     while turn < work.sequences - 1 if starting else spent < rules.quota:
         move_key = branch(key, 8 + turn)
@@ -81,18 +117,18 @@ def breed(
             for at in range(move.rows):
                 inside = 0 <= at + move.distance < move.span
                 work.pairing[at] = at + move.distance if inside else UNPAIRED
-        elif scheme is not None and move.action == REALIGN:
+        elif rules.sum_of_pairs and move.action == REALIGN:
             sum_of_pairs.pair_by_profiles(work, scheme, move, width)
         else:
             pair_by_library(work, move, rules.longest, move_key)
             pair_leftovers(work.pairing, move.rows, move.span)
 
-        # A graft faces Metropolis's test later, block by block, once mutations have mended it.
+        # A graft faces Metropolis's test later, once mutations have mended it.
         forced = move.action in (JOIN, GRAFT)
         changed, gain = move.action == JOIN, 0
         if move.action != JOIN:
-            changed, gain = _weigh_changes(work, move, scheme is None)
-        if scheme is not None and changed and not forced:
+            changed, gain = _weigh_changes(work, move, not rules.sum_of_pairs)
+        if rules.sum_of_pairs and changed and not forced:
             gain = sum_of_pairs.gain_of_pairing(work, scheme, move)
         merged = 0
         if changed and (forced or -gain <= allowance(move_key, 7, temperature)):
@@ -100,31 +136,23 @@ def breed(
         if merged:
             width = merged
         elif starting:
-            children.vitals[row, WIDTH] = 0
-            return
+            return 0, 0
         elif forced:
             width = _copy(work, parents, parent)
         else:
             put_back(work, move.low, move.rows)
 
-    if scheme is not None:
+    if rules.sum_of_pairs:
         sum_of_pairs.score_columns(work, scheme, width)
     elif starting:
         score_columns(work, width)
-    for turn in range(0 if starting else 1 + crosses):
-        other = mate if turn else parent
-        columns = address_of(parents.columns, other * residues)
-        scores = address_of(parents.scores, other * work.widest)
-        heat = 0 if turn else temperature
-        width = take_better_blocks(work, width, columns, scores, branch(key, 3), heat)
-    if scheme is not None and not starting:  # a gap may reach across a cut
-        sum_of_pairs.score_columns(work, scheme, width)
     fitness = 0
     for column in range(width):
         fitness += work.scores[column]
-    if elite and not starting and fitness < parents.vitals[parent, FITNESS]:
+    loss = parents.vitals[parent, FITNESS] - fitness
+    if not starting and (elite or grafts) and loss > allowance(key, 3, temperature):
         width, fitness = _copy(work, parents, parent), parents.vitals[parent, FITNESS]
-    children.vitals[row, FITNESS], children.vitals[row, WIDTH] = fitness, width
+    return fitness, width
 
 
 @step

@@ -3,22 +3,16 @@
 from biowarp.multiple.annealing.compiling import Pointer, step
 from biowarp.multiple.annealing.cpu.scratch import Work
 from biowarp.multiple.annealing.layout import PARKED
-from biowarp.multiple.annealing.randomness import allowance
 
 
 @step
 def take_better_blocks(
-    work: Work,
-    width: int,
-    other_columns: Pointer,
-    other_scores: Pointer,
-    key: int,
-    temperature: int,
+    work: Work, width: int, other_columns: Pointer, other_scores: Pointer
 ) -> int:
-    """Keep each own block that passes Metropolis's test against the other's. Returns the width.
+    """Become the best of all children that switch parents at shared cuts. Returns the width.
 
-    A cut is shared if the same residues lie before it in both. Scores add up by column, so at
-    temperature 0 this finds the best of all children that switch parents at shared cuts.
+    A cut is shared if the same residues lie before it in both. Scores add up by column, so each
+    block between two such cuts is chosen by itself.
     """
     columns, scores, new_scores = work.columns, work.scores, work.new_scores
     lowest, highest = work.heads, work.pairing  # of the other's columns for a column's residues
@@ -39,7 +33,7 @@ def take_better_blocks(
         lead -= scores[last]
         if other_stop > lowest[last + 1]:
             continue
-        takes = lead > 0 and lead > allowance(key, last, temperature)
+        takes = lead > 0
         start, stop = (other_first, other_stop) if takes else (first, last + 1)
         for column in range(first, last + 1):
             taken[column], shifts[column] = takes, new - start

@@ -78,7 +78,7 @@ def next_mutation(
         low = max(low, 0)
         span = min(high, width) - low
     elif action != GRAFT:
-        affordable = min(longest, rules.quota // column_cost)
+        affordable = min(longest, 4 * rules.quota // column_cost)
         span = min(max(affordable >> below(key, 4, 3), SHORTEST_WINDOW), width)
         centre = gap_start if part == GAP_SHARERS else below(key, 5, width)
         low = min(max(centre - span // 2, 0), width - span)

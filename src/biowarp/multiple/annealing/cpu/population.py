@@ -1,7 +1,7 @@
 """A population in host memory, bred by the workers."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,12 +15,12 @@ from biowarp.multiple.annealing.plan import Plan
 from biowarp.multiple.annealing.population import Individual
 from biowarp.multiple.library import Library
 
-_TASK_WORK = 1 << 17, 1 << 23
-"""The least that is worth a task of its own, and the most that one gets if it can be split."""
+_LEAST_TASK_WORK, _MOST_TASK_WORK = 1 << 17, 1 << 25
+_SUPPORT_TASK_ENTRIES = 1 << 20
 _SMALL_GENERATION = 1 << 18
 """Generations with no more work than this stay on one worker, which spares the GIL."""
 
-Runner = Callable[[Callable[[range], None], Iterable[range]], None]
+Runner = Callable[[Callable[[int], None], Sequence[int]], None]
 
 
 class CpuPopulation:
@@ -47,7 +47,7 @@ class CpuPopulation:
         if self._count * self._plan.rules.quota > _SMALL_GENERATION:
             make_all(self._workers.run)
         else:
-            self._workers.run(make_all, [_run_here])
+            self._workers.run(make_all, [_run_once])
         return fitness
 
     def individual(self, row: int) -> Individual:
@@ -61,7 +61,7 @@ class CpuPopulation:
 
     def support(self, columns: Int32s) -> Int64s:
         support = np.empty(len(columns), np.int64)
-        step = max(len(columns) * _TASK_WORK[1] // 4 // max(self._plan.entry_count, 1), 1)
+        step = max(len(columns) * _SUPPORT_TASK_ENTRIES // max(self._plan.entry_count, 1), 1)
 
         def fill(first: int) -> None:
             stop = min(first + step, len(columns))
@@ -79,30 +79,25 @@ class CpuPopulation:
         )
 
     def _make_generation(self, now: Round, work_of_row: int, run: Runner) -> None:
-        run(partial(self._make_rows, now), self._tasks(max(work_of_row, 1)))
+        """In waves, each of one task for a thread, so that an interrupt leaves little running."""
+        work_of_row = max(work_of_row, 1)
+        wave = self._workers.threads * max(_MOST_TASK_WORK // work_of_row, 1)
+        for first in range(0, self._count, wave):
+            rows, next_row = min(wave, self._count - first), np.array([first], np.int64)
+            tasks = min(self._workers.threads, rows, 1 + rows * work_of_row // _LEAST_TASK_WORK)
+            run(partial(self._make_rows, now, next_row), [first + rows] * tasks)
         self._parents, self._children = self._children, self._parents
 
-    def _tasks(self, work_of_row: int) -> Iterator[range]:
-        """They shrink towards the end, so that the threads finish a generation together."""
-        least, most = (max(work // work_of_row, 1) for work in _TASK_WORK)
-        first = 0
-        while first < self._count:
-            left = self._count - first
-            size = min(self._workers.task_size(left, least, most), left)
-            yield range(first, first + size)
-            first += size
-
-    def _make_rows(self, now: Round, rows: range) -> None:
+    def _make_rows(self, now: Round, next_row: Int64s, stop: int) -> None:
         plan, family = self._plan, self._plan.family
         if not hasattr(self._local, "scratch"):
             self._local.scratch = new_scratch(len(family), len(family.residues), self._widest)
-        for row in rows:
-            breeding.breed(
-                self._problem, plan.scheme, plan.rules, now, plan.recipes, plan.islands,
-                self._guides, self._parents, self._children, row, *self._local.scratch,
-            )  # fmt: skip
+        breeding.breed(
+            self._problem, plan.scheme, plan.rules, now, plan.recipes, plan.islands, self._guides,
+            self._parents, self._children, next_row, stop, *self._local.scratch,
+        )  # fmt: skip
 
 
-def _run_here(task: Callable[[range], None], items: Iterable[range]) -> None:
-    for item in items:
-        task(item)
+def _run_once(task: Callable[[int], None], items: Sequence[int]) -> None:
+    """The first task takes all rows."""
+    task(items[0])

@@ -2,6 +2,8 @@
 
 A gap at either end of a sequence pays for its length only. Lengths need no counting, since each
 aligned pair saves two extensions, and the scheme's matrix holds that saving.
+
+Without a scheme these steps compile to nothing, so the usual objective does not wait for them.
 """
 
 from biowarp.multiple.annealing.compiling import Pointer, step
@@ -27,8 +29,10 @@ _BOTH, _FIRST_ALONE, _SECOND_ALONE = range(3)
 
 
 @step
-def score_columns(work: Work, scheme: Scheme, width: int) -> None:
+def score_columns(work: Work, scheme: Scheme | None, width: int) -> None:
     """A gap's opening counts in its first column."""
+    if scheme is None:
+        return
     for column in range(width):
         work.scores[column] = 0
     for x in range(work.sequences):
@@ -37,8 +41,10 @@ def score_columns(work: Work, scheme: Scheme, width: int) -> None:
 
 
 @step
-def gain_of_pairing(work: Work, scheme: Scheme, move: Move) -> int:
+def gain_of_pairing(work: Work, scheme: Scheme | None, move: Move) -> int:
     """Only pairs of a moving and a staying sequence change, and only within the window."""
+    if scheme is None:
+        return 0
     old, new = work.first_list, work.second_list
     between = 2 * move.low
     for row in range(move.rows):
@@ -92,8 +98,10 @@ def _score_two(
 
 
 @step
-def pair_by_profiles(work: Work, scheme: Scheme, move: Move, width: int) -> None:
+def pair_by_profiles(work: Work, scheme: Scheme | None, move: Move, width: int) -> None:
     """Gotoh's alignment of the two sides' letter counts. Its gap costs are estimates."""
+    if scheme is None:
+        return
     table = work.cells
     for at in range(_COUNTS, _PLACES):
         table[at] = 0

@@ -101,8 +101,17 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
   const bool elite = !now.starting && select_parents(parents, now, row, parent, mate);
   const Long temperature = elite ? 0 : now.temperature;
   const bool grafts = mate != parent && below(now.key, 2, 100) < now.graft_percent;
-  const bool crosses = mate != parent && below(now.key, 4, 100) < now.crossover_percent;
+  const bool crosses = !now.starting && below(now.key, 4, 100) < now.crossover_percent;
   int width = now.starting ? 0 : copy_parent(work, parents, parent);
+  const int first = now.island[0], size = now.island[1] - first;
+#pragma unroll 1
+  for (int turn = 0; turn < (crosses ? min(size, MOST_MATES) : 0); turn++) {
+    const Long other = first + (mate - first + turn) % size;
+    if (other != parent)
+      width = take_better_blocks(work, width, parents.columns + other * work.residues,
+                                 parents.scores + other * work.widest);
+  }
+
   Long spent = 0;
   for (int turn = 0; now.starting ? turn < work.sequences - 1 : spent < now.quota; turn++) {
     const Long key = branch(now.key, 8 + turn);
@@ -120,7 +129,7 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
     if (grafting) lift_graft(work, move, parents, mate);
     choose_pairing(work, scheme, move, width, key);
 
-    // A graft faces Metropolis's test later, block by block, once mutations have mended it.
+    // A graft faces Metropolis's test later, once mutations have mended it.
     const bool forced = now.starting || grafting;
     Long gain = 0;
     const bool changed = now.starting || weigh_changes(work, move, gain);
@@ -135,18 +144,11 @@ STEP int make_child(const Work& work, const Scheme& scheme, const Parents& paren
 
   if (SUM_OF_PAIRS) score_columns_by_pairs(work, scheme, width);
   else if (now.starting) score_columns(work, width);
-#pragma unroll 1
-  for (int turn = 0; turn < (now.starting ? 0 : 1 + crosses); turn++) {
-    const Long other = turn ? mate : parent;
-    width = take_better_blocks(work, width, parents.columns + other * work.residues,
-                               parents.scores + other * work.widest, branch(now.key, 3),
-                               turn ? 0 : temperature);
-  }
-  if (SUM_OF_PAIRS && !now.starting) score_columns_by_pairs(work, scheme, width);
   fitness = 0;
   EACH(column, width) fitness += work.scores[column];
   fitness = over_block(fitness, Sum(), Long(0));
-  if (elite && fitness < parents.fitness(parent))
+  const Long loss = parents.fitness(parent) - fitness;
+  if ((elite || grafts) && loss > allowance(work, now.key, 3, temperature))
     width = copy_parent(work, parents, parent), fitness = parents.fitness(parent);
   return width;
 }

@@ -1,8 +1,8 @@
 // Crossover between the cuts that two alignments share: see cpu/crossover.py.
 
-// Keeps each own block that passes Metropolis's test against the other's. Returns the width.
+// Takes each block in which the other scores higher. Returns the width.
 STEP int take_better_blocks(const Work& work, int width, const int* other_columns,
-                            const Long* other_scores, Long key, Long temperature) {
+                            const Long* other_scores) {
   // Of the other's columns: the lowest of the residues from a cut on, and the end of those before.
   int *lowest = work.spare(0), *reach = work.spare(1);
   int *firsts = work.spare(2), *stops = work.spare(3);  // of each column's block
@@ -36,8 +36,7 @@ STEP int take_better_blocks(const Work& work, int width, const int* other_column
 
   bool changed = false;
   EACH(column, width) {
-    const Long lead = leads[stops[column]] - leads[firsts[column]];
-    taken[column] = lead > 0 && lead > allowance(work, key, stops[column] - 1, temperature);
+    taken[column] = leads[stops[column]] > leads[firsts[column]];
     changed |= taken[column];
   }
   if (!__syncthreads_or(changed)) return width;

@@ -106,7 +106,7 @@ STEP Move next_mutation(const Work& work, Long sequence_cost, Long quota, const 
     low = max(low, 0);
     span = min(high, width) - low;
   } else if (action != GRAFT) {
-    const int affordable = Least()(Long(longest), quota / column_cost);
+    const int affordable = Least()(Long(longest), 4 * quota / column_cost);
     span = min(max(affordable >> below(key, 4, 3), SHORTEST_WINDOW), width);
     const int centre = part == GAP_SHARERS ? gap_start : below(key, 5, width);
     low = min(max(centre - span / 2, 0), width - span);

@@ -63,12 +63,10 @@ class CudaPopulation:
             cupy.zeros(self._blocks * 3 * length, np.int64), length, cell_count(widest),
         )  # fmt: skip
         self._launch([Round(0, 0, 0)])
-        vitals: Int64s = self._parents.vitals.get()[:-1]
-        return vitals
+        return _download(self._parents.vitals)[:-1]
 
     def breed(self, rounds: Sequence[Round]) -> Int64s:
-        fitness: Int64s = self._launch(rounds).get()
-        return fitness
+        return _download(self._launch(rounds))
 
     def individual(self, row: int) -> Individual:
         columns, scores, vitals = (array[row].get() for array in self._parents)
@@ -86,8 +84,7 @@ class CudaPopulation:
             (-(-len(columns) // _RESIDUES_PER_SUPPORT_BLOCK),), _SUPPORT_THREADS,
             self._library.starts, self._library.entries, upload(columns), len(columns), on_device,
         )  # fmt: skip
-        support: Int64s = on_device.get()
-        return support
+        return _download(on_device)
 
     def _new_individuals(self, widest: int) -> Individuals:
         rows = self._rows + 1
@@ -100,13 +97,20 @@ class CudaPopulation:
     def _launch(self, rounds: Sequence[Round]) -> DeviceArray:
         history = cupy.empty((len(rounds), self._rows), np.int64)
         tickets = cupy.zeros((len(rounds), 1), np.int32)
-        for index, now in enumerate(rounds if self._rows else ()):
-            arguments = (
-                *self._constants, now.generation, np.int64(now.temperature), now.migrating,
-                *self._parents, *self._children, history[index], tickets[index],
-            )  # fmt: skip
-            with _LAUNCHING:
-                kernel = Kernel(self._module, "breed", self._threads // WARP * WARP_SHARED_BYTES)
-                kernel.launch((self._blocks,), self._threads, *arguments)
-            self._parents, self._children = self._children, self._parents
+        with _LAUNCHING:
+            kernel = Kernel(self._module, "breed", self._threads // WARP * WARP_SHARED_BYTES)
+            for index, now in enumerate(rounds if self._rows else ()):
+                kernel.launch(
+                    (self._blocks,), self._threads, *self._constants,
+                    now.generation, np.int64(now.temperature), now.migrating,
+                    *self._parents, *self._children, history[index], tickets[index],
+                )  # fmt: skip
+                self._parents, self._children = self._children, self._parents
         return history
+
+
+def _download(array: DeviceArray) -> Int64s:
+    """Wait first: a copy that waits for kernels holds up the copies of all other streams."""
+    cupy.cuda.get_current_stream().synchronize()
+    on_host: Int64s = array.get()
+    return on_host
