@@ -352,7 +352,7 @@ def main() -> None:
     parser.add_argument("--references", type=Path, help="their true alignments, for `gain`")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--families", nargs="+", default=["BB12026", "BB11016", "BB40028"])
-    parser.add_argument("--large", type=int, default=1024, help="the population for `gpu`")
+    parser.add_argument("--large", type=int, default=4096, help="for `gpu`; `ranks` takes half")
     parser.add_argument("--every", type=int, default=1, help="take only every so many inputs")
     parser.add_argument("--most-cells", type=float, default=1e8, help="skip larger inputs")
     parser.add_argument("--mpiexec", default="mpiexec", help="the launcher, with any options")
