@@ -16,10 +16,11 @@ from biowarp.cli.msa_files import Files
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.errors import BiowarpError, InputError, OptionError
-from biowarp.files.input import estimate_size, is_standard_stream
+from biowarp.files.input import is_standard_stream
 from biowarp.files.output import check_outputs, make_folder
 from biowarp.multiple.batch import Batch, Done, start_device_early
 from biowarp.multiple.formats.choice import Format
+from biowarp.multiple.glance import glance_at
 from biowarp.multiple.options import Options
 from biowarp.wording import counted
 
@@ -99,8 +100,8 @@ class MsaRun:
                 raise OptionError(
                     f"every rank reads the input, so {name} must be a file, not a pipe"
                 )
-        sizes = [estimate_size(files.family) or 0 for files in self.families]
-        start_device_early(self.resources, sizes)
+        sizes = (glance_at(files.family) for files in self.families if files.add is None)
+        start_device_early(self.resources, sizes, self.options.settings.method)
         from biowarp.multiple.reading import Input
 
         inputs = []

@@ -1,20 +1,28 @@
 """Many families at once, so that small ones together fill the threads or the GPU."""
 
 import contextlib
+import logging
 import threading
-from collections.abc import Iterator
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from biowarp.compute import device_choice
 from biowarp.compute.devices import require_gpu
+from biowarp.compute.limits import PROGRAM_BYTES
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpError, DeviceError, MemoryLimitError
+from biowarp.errors import BiowarpError, BiowarpWarning, DeviceError, MemoryLimitError
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Aligned
-from biowarp.multiple.methods import Job, Plan, plan_for
-from biowarp.multiple.settings import Settings
+from biowarp.multiple.methods import Job, Plan, guessed_seconds, plan_for
+from biowarp.multiple.settings import Method, Settings
 from biowarp.wording import counted
 
 if TYPE_CHECKING:
@@ -24,9 +32,10 @@ if TYPE_CHECKING:
 __all__ = ["Batch", "Done", "Job", "start_device_early"]
 
 _FAMILIES_ON_A_GPU = 8
-_SEARCH_CELLS_PER_SECOND = 40_000_000_000
-_SECONDS_PER_SQUARED_BYTE = 5e-9
-_MOST_SECONDS_PER_FAMILY = 40
+# Devices are chosen by the cells of a search. At this rate a GPU takes over from 2 s of the CPU's.
+_SEARCH_CELLS_PER_SECOND = 30_000_000_000
+
+_log = logging.getLogger("biowarp")
 
 
 class Done(NamedTuple):
@@ -35,12 +44,24 @@ class Done(NamedTuple):
     method: str  # empty if the family was refused before one was chosen
 
 
-def start_device_early(resources: Resources, input_bytes: list[int]) -> None:
-    """Open the GPU that inputs of these sizes will call for, behind reading them."""
-    seconds = sum(
-        min(size**2 * _SECONDS_PER_SQUARED_BYTE, _MOST_SECONDS_PER_FAMILY) for size in input_bytes
-    )
-    device_choice.start_gpu_if_needed(resources, int(seconds * _SEARCH_CELLS_PER_SECOND))
+def start_device_early(
+    resources: Resources, sizes: Iterable[tuple[int, int]], method: Method
+) -> None:
+    """Open the GPU that families of so many sequences and residues call for, behind reading them.
+
+    No more of `sizes` is taken than it takes to decide.
+    """
+    cells = 0
+    for count, residues in sizes if resources.device == "auto" else ():
+        cells += int(guessed_seconds(count, residues, method) * _SEARCH_CELLS_PER_SECOND)
+        if device_choice.worth_a_gpu(cells // resources.ranks, resources.threads):
+            break
+    device_choice.start_gpu_if_needed(resources, cells)
+
+
+def _mebibytes_for(data_bytes: int) -> int:
+    """The least limit that leaves so much for data: the inverse of `Resources.data_bytes`."""
+    return -(-min(data_bytes + PROGRAM_BYTES, 4 * data_bytes) >> 20)
 
 
 class Batch:
@@ -57,14 +78,16 @@ class Batch:
         self._refused: list[Done] = []
         for index, job in enumerate(jobs):
             try:
-                self._plans[index] = self._affordable(
-                    plan_for(job, settings, resources.threads), job
-                )
+                self._plans[index] = self._affordable(plan_for(job, settings), job)
             except BiowarpError as error:
                 self._refused.append(Done(index, error, ""))
+        if self._world:
+            self._refuse_with_other_ranks(self._world)
         self._gpu: Gpu | None = None
         self._streams = threading.local()
         self._choose_device()
+        if self._world:
+            self._agree_on_device(self._world)
         self._memory = resources.data_bytes(with_gpu=self._gpu is not None)
         self.device = (
             self._gpu.describe() if self._gpu else f"cpu ({counted(resources.threads, 'thread')})"
@@ -75,32 +98,66 @@ class Batch:
         """In the order that they finish. One family's failure leaves the others alone."""
         yield from self._refused
         longest_first = sorted(self._plans, key=lambda index: -self._plans[index].seconds)
-        at_once = max(self._resources.threads, _FAMILIES_ON_A_GPU * bool(self._gpu))
-        with Workers(self._resources.threads) as workers:
-            if self._world or at_once == 1 or len(longest_first) == 1:
-                alone = longest_first
-            else:
-                alone = []
-                for done in self._side_by_side(longest_first, at_once, workers):
+        threads = self._resources.threads
+        at_once = max(threads, _FAMILIES_ON_A_GPU * bool(self._gpu))
+        alone = longest_first
+        if not self._world and at_once > 1 and len(longest_first) > 1:
+            alone = [index for index in longest_first if self._threads_for(index) < threads]
+            together = [index for index in longest_first if index not in alone]
+            with Workers(threads) as workers:
+                for done in self._side_by_side(together, at_once, workers):
                     if isinstance(done.outcome, MemoryLimitError):
                         alone.append(done.index)
                     else:
                         yield done
-            for index in alone:
-                yield self._align(index, workers, self._memory)
+        # Threads keep their scratch space, so fewer of them must be a pool of their own.
+        for count, indices in groupby(alone, self._threads_for):
+            if count < threads:
+                _log.debug("memory is short, so going on with %s", counted(count, "thread"))
+            with Workers(count) as workers:
+                for index in indices:
+                    yield self._align(index, workers, self._memory)
+
+    def _threads_for(self, index: int) -> int:
+        """As many as the memory allows."""
+        bytes_for, most = self._plans[index].bytes_for, self._resources.threads
+        if self._gpu or bytes_for(most) <= self._memory:  # a GPU has the scratch space
+            return most
+        return max(bisect_right(range(1, most), self._memory, key=bytes_for), 1)
 
     def _affordable(self, plan: Plan, job: Job) -> Plan:
-        allowed = self._resources.data_bytes()
-        if plan.byte_count > allowed:
-            needed = plan.byte_count + self._resources.memory - allowed
-            raise MemoryLimitError(
-                f"aligning {counted(len(job.family), 'sequence')} by the {plan.method} method needs "
-                f"{-(-needed >> 20):,} MiB, but may use only {self._resources.memory >> 20:,} MiB; "
-                "allow more with --max-memory"
-                + ", or use --method large"
-                * (plan.method == "accurate")
+        resources, byte_count = self._resources, plan.bytes_for(1)
+        if byte_count <= resources.data_bytes():
+            return plan
+        is_users_limit = resources.memory < replace(resources, max_memory=None).memory
+        raise MemoryLimitError(
+            f"aligning {counted(len(job.family), 'sequence')} by the {plan.method} method needs "
+            f"{_mebibytes_for(byte_count):,} MiB, but may use only "
+            f"{resources.memory >> 20:,} MiB; "
+            + ("allow more with --max-memory" if is_users_limit else "give the job more memory")
+            + (", or use --method large" if plan.method == "accurate" else "")
+        )
+
+    def _refuse_with_other_ranks(self, world: "World") -> None:
+        """Machines differ in memory, and a rank that skipped a family alone would be waited for."""
+        own = np.array([done.index for done in self._refused], np.int64)
+        for index in sorted(self._plans.keys() & world.concatenated(own).tolist()):
+            needed = _mebibytes_for(self._plans.pop(index).bytes_for(1))
+            error = MemoryLimitError(
+                f"aligning it needs {needed:,} MiB on every rank, and one has less; "
+                "allow more, or put fewer ranks on a machine"
             )
-        return plan
+            self._refused.append(Done(index, error, ""))
+
+    def _agree_on_device(self, world: "World") -> None:
+        """Ranks on CPUs share out steps that one on a GPU does alone, so they cannot be mixed."""
+        with_gpu = world.concatenated(np.array([self._gpu is not None], np.int64))
+        if self._gpu and not with_gpu.all():
+            problem = f"rank {with_gpu.argmin()} uses no GPU"
+            if self._resources.device != "auto":
+                raise DeviceError(f"{problem}, but others do; give all ranks the same --device")
+            warnings.warn(f"using the CPU, since {problem}", BiowarpWarning, stacklevel=3)
+            self._gpu = None
 
     def _choose_device(self) -> None:
         def use_gpu(request: str = "cuda") -> None:
@@ -122,7 +179,8 @@ class Batch:
         with Workers(at_once) as drivers:
             while waiting or running:
                 while waiting and len(running) < at_once:
-                    share = max(self._plans[waiting[-1]].byte_count, self._memory // at_once)
+                    needed = self._plans[waiting[-1]].bytes_for(1 if self._gpu else workers.threads)
+                    share = max(needed, self._memory // at_once)
                     if running and share > free:
                         break
                     free -= share
@@ -136,11 +194,14 @@ class Batch:
         try:
             with self._on_device():
                 outcome = plan.run(Engine(workers, memory, self._gpu, self._world))
-        except BiowarpError as error:
-            # A broken device fails every family, and ranks that skipped one would part ways.
-            if isinstance(error, DeviceError) or self._world:
+        except (BiowarpError, MemoryError) as error:
+            # A broken device fails every family, and ranks that left one midway would part ways.
+            # In the anchored method they do not wait for each other.
+            if isinstance(error, DeviceError) or (self._world and plan.method != "anchored"):
                 raise
-            return Done(index, type(error)(str(error)), plan.method)  # lets go of its arrays
+            if isinstance(error, BiowarpError):
+                return Done(index, type(error)(str(error)), plan.method)  # lets go of its arrays
+            return Done(index, MemoryLimitError("out of memory; ask for more"), plan.method)
         return Done(index, outcome, plan.method)
 
     @contextlib.contextmanager
