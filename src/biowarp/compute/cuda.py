@@ -8,6 +8,7 @@ import contextlib
 import copy
 import functools
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,7 @@ class Gpu:
             generation_of(self.capability), properties["sharedMemPerBlockOptin"]
         )
         self._modules: dict[object, Any] = {}
+        self._compiling = threading.Lock()  # so that threads which start together compile once
 
     @property
     def abilities(self) -> Abilities:
@@ -119,9 +121,11 @@ class Gpu:
     def module(self, path: Path, definitions: Mapping[str, int]) -> Any:
         key = path, tuple(definitions.items())
         if key not in self._modules:
-            module = cupy.cuda.Module()
-            module.load(nvrtc.compile_cubin(path, self.capability, definitions))
-            self._modules[key] = module
+            with self._compiling:
+                if key not in self._modules:
+                    module = cupy.cuda.Module()
+                    module.load(nvrtc.compile_cubin(path, self.capability, definitions))
+                    self._modules[key] = module
         return self._modules[key]
 
 
@@ -149,3 +153,10 @@ def upload(array: NDArray[Any]) -> DeviceArray:
     on_device = cupy.empty(plain.shape, plain.dtype)
     on_device.set(np.ascontiguousarray(plain))
     return on_device
+
+
+def download(array: DeviceArray) -> NDArray[Any]:
+    """Waits first, since a copy that waits for kernels can hold up the other streams."""
+    cupy.cuda.get_current_stream().synchronize()
+    on_host: NDArray[Any] = array.get()
+    return on_host

@@ -27,10 +27,11 @@ class Added(NamedTuple):
 def add_by_library(family: Family, fixed: Int32s, width: int, engine: Engine) -> Added:
     """`fixed` is for the first sequences, which stand for an alignment of `width` columns."""
     library, certain, distances = build_library(family, engine)
-    starts, entries = (
-        each if isinstance(each, np.ndarray) else each.get()
-        for each in (library.starts, library.entries)
-    )
+    starts, entries = library.starts, library.entries
+    if engine.gpu:
+        from biowarp.compute.cuda import download
+
+        starts, entries = download(starts), download(entries)
     growing = _Growing(family, starts, entries, distances, fixed, width)
     old_count = int(family.offsets.searchsorted(len(fixed)))
     pairs, clades = _clades(distances, old_count)

@@ -1,12 +1,10 @@
 """Placing sequences on profiles with an NVIDIA GPU, in the current stream. See place.cu."""
 
-import threading
-
 import cupy
 import numpy as np
 
 from biowarp.compute.arrays import CACHE_LINE, Bytes, Int32s, Int64s, offsets_of, spans
-from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, download, upload
 from biowarp.compute.jit import kernel
 from biowarp.multiple.large.cuda_build import PLACE
 from biowarp.multiple.large.layout import CANDIDATE_FIELDS, LANES, MOST_CANDIDATES, Models
@@ -18,14 +16,12 @@ _JOB = np.dtype(
     [(name, np.int64) for name in ("start", "model", "scratch")]
     + [(name, np.int32) for name in ("length", "depth")]
 )
-_COMPILING = threading.Lock()  # so that families which start together compile once
 
 
 class CudaPlacer:
     def __init__(self, pool: Pool, gpu: Gpu) -> None:
         self._pool, self._gpu = pool, gpu
-        with _COMPILING:
-            self._kernel = Kernel(gpu.module(*PLACE), "place")
+        self._kernel = Kernel(gpu.module(*PLACE), "place")
         self._allowance = min(gpu.spare_memory() // _SHARE_OF_MEMORY, _MOST_SCRATCH_BYTES)
 
     def place(self, models: Models, members: Int32s) -> None:
@@ -56,7 +52,7 @@ class CudaPlacer:
         inputs = upload(jobs), upload(letters), numbers, pool.alphabet.known + 1
         self._kernel.launch((len(jobs),), LANES, *inputs, scratch, places, sureness)
         for found, kept in ((places, pool.places), (sureness, pool.sureness)):
-            size, source = kept.itemsize, found.get().view(np.uint8)
+            size, source = kept.itemsize, download(found).view(np.uint8)
             _copy_runs(source, size * starts, kept.view(np.uint8), size * homes, size * lengths)
 
 

@@ -1,6 +1,5 @@
 """The steps on an NVIDIA GPU, in the current stream. Each waits for the GPU once, as a rule."""
 
-import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -8,7 +7,7 @@ import cupy
 import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s
-from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, download, upload
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import Library
 from biowarp.multiple.pairs import arithmetic, cuda_plan
@@ -19,16 +18,13 @@ _SHARE_OF_MEMORY = 16  # for each of a step's two large arrays, since other fami
 _MATCHES_PER_RESIDUE = 10  # and other sequence; a generous guess
 _GROWTH = 2  # of a library in one relaxation; likewise
 
-_COMPILING = threading.Lock()  # so that families which start together compile once
-
 
 class CudaSteps:
     def __init__(self, family: Family, gpu: Gpu) -> None:
         self._family, self._gpu = family, gpu
         self._size, self._count = len(family.residues), len(family)
         self._offsets, self._owners = upload(family.offsets), upload(family.owners)
-        with _COMPILING:
-            self._libraries = gpu.module(*cuda_plan.LIBRARIES)
+        self._libraries = gpu.module(*cuda_plan.LIBRARIES)
         self._allowance = gpu.spare_memory() // _SHARE_OF_MEMORY
 
     def posteriors(self, sites: Sites, least: int) -> Library:
@@ -78,15 +74,14 @@ class CudaSteps:
         sums = cupy.empty((len(Agreement._fields), count, count), np.int64)
         inputs = library.starts, library.entries, self._offsets, count, upload(classes)
         self._run("agreement", count * count * WARP, *inputs, sums)
-        return Agreement(*sums.get())
+        return Agreement(*download(sums))
 
     def neighbours(self, library: Library, classes: Bytes, votes: Int32s) -> Int32s:
         sums = cupy.empty((self._size, CLASSES + 1), np.int32)
         inputs = library.starts, library.entries, self._owners, self._size, self._count
         terms = upload(classes), upload(np.asarray(votes, np.int32))
         self._run("neighbours", self._size * WARP, *inputs, *terms, sums)
-        on_host: Int32s = sums.get()
-        return on_host
+        return download(sums)
 
     @cached_property
     def _schedule(self) -> tuple[cuda_plan.Team, DeviceArray, DeviceArray, int]:
@@ -99,8 +94,7 @@ class CudaSteps:
 
     def _matches(self, sites: Sites, least: int, counts: DeviceArray) -> tuple[DeviceArray, int]:
         team, pairs, scratch_offsets, scratch_bytes = self._schedule
-        with _COMPILING:
-            kernel = Kernel(self._gpu.module(*team.build), "posteriors")
+        kernel = Kernel(self._gpu.module(*team.build), "posteriors")
         inputs = (
             *(upload(sites.vectors), upload(sites.duals), upload(sites.gap_open)),
             upload(sites.first_rows(self._family.offsets)),
@@ -121,7 +115,7 @@ class CudaSteps:
             items = cupy.empty(capacity * item_bytes, np.uint8)
             totals = upload(np.zeros(2, np.int64))
             launch(items, np.int64(capacity), totals)
-            total = int(totals.get()[0])
+            total = int(download(totals)[0])
             if total <= capacity:
                 return items, total
             capacity = total

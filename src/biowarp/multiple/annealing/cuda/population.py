@@ -7,7 +7,7 @@ import cupy
 import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
-from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, upload
+from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, download, upload
 from biowarp.multiple.annealing.cuda import builds
 from biowarp.multiple.annealing.cuda.builds import MOST_THREADS, WARP, WARP_SHARED_BYTES
 from biowarp.multiple.annealing.layout import WIDTH, Individuals, Round, cell_count
@@ -63,13 +63,13 @@ class CudaPopulation:
             cupy.zeros(self._blocks * 3 * length, np.int64), length, cell_count(widest),
         )  # fmt: skip
         self._launch([Round(0, 0, 0)])
-        return _download(self._parents.vitals)[:-1]
+        return download(self._parents.vitals)[:-1]
 
     def breed(self, rounds: Sequence[Round]) -> Int64s:
-        return _download(self._launch(rounds))
+        return download(self._launch(rounds))
 
     def individual(self, row: int) -> Individual:
-        columns, scores, vitals = (array[row].get() for array in self._parents)
+        columns, scores, vitals = (download(array[row]) for array in self._parents)
         return Individual(columns, scores[: vitals[WIDTH]])
 
     def host(self, guest: Individual) -> None:
@@ -84,7 +84,7 @@ class CudaPopulation:
             (-(-len(columns) // _RESIDUES_PER_SUPPORT_BLOCK),), _SUPPORT_THREADS,
             self._library.starts, self._library.entries, upload(columns), len(columns), on_device,
         )  # fmt: skip
-        return _download(on_device)
+        return download(on_device)
 
     def _new_individuals(self, widest: int) -> Individuals:
         rows = self._rows + 1
@@ -107,10 +107,3 @@ class CudaPopulation:
                 )  # fmt: skip
                 self._parents, self._children = self._children, self._parents
         return history
-
-
-def _download(array: DeviceArray) -> Int64s:
-    """Wait first: a copy that waits for kernels holds up the copies of all other streams."""
-    cupy.cuda.get_current_stream().synchronize()
-    on_host: Int64s = array.get()
-    return on_host
