@@ -14,6 +14,7 @@ import pytest
 import reference
 from Bio import SearchIO
 from conftest import EXAMPLES, biowarp_cli, command, fasta, has_written, peak_megabytes
+from msa_sequences import random_text, relatives
 from test_search import DNA, LONGEST, PEPTIDE, PROTEINS, QUERIES
 
 import biowarp
@@ -310,6 +311,19 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
     for pair in ((genes, tmp_path / "db"), (genome, genes), (QUERIES, genome), (genes, PROTEINS)):
         biowarp_cli("search", *pair, "--device", "cpu", env=environment)
     biowarp_cli("align", QUERIES, QUERIES, env=environment)
+    for name, letters, length, methods in (
+        ("proteins", "ACDEFGHIKLMNPQRSTVWY", 150, ["accurate", "large", "anchored"]),
+        ("rna", "ACGU", 80, ["accurate", "large"]),
+        ("genomes", "ACGT", 5000, ["anchored"]),
+    ):
+        texts, _ = relatives(random, random_text(random, length, letters), 7, 0.05, 0.01)
+        old = fasta(tmp_path / name, **{f"old{n}": text for n, text in enumerate(texts[2:])})
+        new = fasta(tmp_path / "new", whole=texts[0], fragment=texts[1][: length // 4])
+        aligned = tmp_path / f"{name}.afa"
+        for method in methods:
+            options = "--method", method, "--objective", "sp" if name == "rna" else "consistency"
+            biowarp_cli("msa", old, *options, "--device=cpu", "-o", aligned, env=environment)
+        biowarp_cli("msa", aligned, "--add", new, "--device=cpu", env=environment)
     assert set((tmp_path / "cache").iterdir()) == entries
 
 

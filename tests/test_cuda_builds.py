@@ -2,15 +2,19 @@
 
 import importlib.util
 import os
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import reference
 
+from biowarp import multiple
 from biowarp.compute import nvrtc
 from biowarp.errors import DeviceError
 from biowarp.homology.cuda import packing, variants
 from biowarp.homology.cuda.layout import SEPARATOR
+from biowarp.multiple.warmup import CUDA_BUILDS
 from biowarp.sequences.sources import read_sequences
 
 needs_nvrtc = pytest.mark.skipif(
@@ -27,12 +31,17 @@ def test_every_kernel_compiles(capability, kilobytes, tmp_path, monkeypatch):
     from biowarp.compute.cuda import generation_of
 
     monkeypatch.setenv("BIOWARP_CACHE_DIR", str(tmp_path))
-    builds = list(variants.builds(generation_of(capability), kilobytes << 10))
-    assert {source for source, _ in builds} == set(variants.SCAN_SOURCE.parent.glob("*.cu"))
+    builds = [*variants.builds(generation_of(capability), kilobytes << 10), *CUDA_BUILDS]
+    folders = variants.SCAN_SOURCE.parent, Path(multiple.__file__).parent
+    sources = {source for folder in folders for source in folder.rglob("*.cu")}
+    assert {source for source, _ in builds} == sources
     for source, definitions in builds:
         cubin = nvrtc.compile_cubin(source, capability, definitions)
         assert cubin.startswith(b"\x7fELF")
-        assert source.stem.encode() in cubin
+        names = re.findall(
+            rb"__global__ void\s+(?:__launch_bounds__\(.*\)\s+)?(\w+)", source.read_bytes()
+        )
+        assert any(b".text." + name in cubin for name in names)
 
 
 @needs_nvrtc
