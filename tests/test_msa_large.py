@@ -132,6 +132,15 @@ def test_a_few_outliers_get_a_seed_of_their_own():
     assert not set(pool.groups[500:]) & set(pool.groups[pool.originals[:500]])
 
 
+def test_choosing_seeds_again_forgets_the_groups_from_before():
+    with Workers(1) as workers:
+        pool = Pool(family_of(["MKVLA", "WWHCH", "XXX"]), workers)
+        seeds.choose_seeds(pool, pool.distinct, 3, 0)
+        assert sorted(pool.groups) == [0, 1, 2]
+        seeds.choose_seeds(pool, np.zeros(1, np.int32), 1, 0)
+    assert pool.groups.tolist() == [0, 0, 0]
+
+
 def exact_posteriors(models, letters):
     """From a dense matrix of the weights between any two matches, with no stripes or scaling."""
     depth, length = models.depths[0], len(letters)

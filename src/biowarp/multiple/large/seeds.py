@@ -44,7 +44,7 @@ def choose_seeds(pool: Pool, eligible: Int32s, count: int, seed: int) -> Int32s:
     seeds = covered[chosen]
     pool.groups[covered] = groups
     others = np.setdiff1d(pool.distinct, covered, assume_unique=True)
-    nearest = np.full(len(others), _FAR)
+    nearest = np.full(len(others), _FAR + 1)  # so that even a stranger to all leaves its old group
     for first in range(0, len(seeds) if len(others) else 0, LANES):
         apart = distances(pool, seeds[first : first + LANES], others)
         closer = apart.min(axis=0) < nearest
