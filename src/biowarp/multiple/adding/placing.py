@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from biowarp.compute.arrays import Int32s
-from biowarp.multiple.large.backbone import Placer
-from biowarp.multiple.large.counts import count, group_totals, sequence_weights
-from biowarp.multiple.large.layout import UNPLACED, Models
+from biowarp.multiple.large.backbone import Placer, family_models
+from biowarp.multiple.large.layout import UNPLACED
 from biowarp.multiple.large.pool import Pool
-from biowarp.multiple.large.profiles import Prior, build_models
+from biowarp.multiple.large.profiles import Prior
 
 _PROTEIN_PRIOR = Prior(letters=28.0, moves=4.0, open=0.025, extend=0.8, elsewhere=300.0, bonus=1.4)
 """Unlike in a family aligned afresh, fragments are expected, and may begin anywhere."""
@@ -33,21 +32,10 @@ def place_on_profiles(
     numbers[backbone] = np.arange(len(backbone))
     pool.places[residues] = numbers[places]
 
-    placer.place(_models(pool, sample, len(backbone)), pool.by_group(others))
+    prior = _NUCLEOTIDE_PRIOR if pool.family.nucleotide else _PROTEIN_PRIOR
+    worth = 2 * math.sqrt(len(sample))
+    models = family_models(pool, sample, len(backbone), prior, worth, own_worth=1)
+    placer.place(models, pool.by_group(others))
     pool.places[residues] = places
     residues = pool.family.residues_of(others)
     pool.places[residues] = np.append(backbone, UNPLACED)[pool.places[residues]]
-
-
-def _models(pool: Pool, sample: Int32s, width: int) -> Models:
-    """For each subfamily, the whole family's profile with a lean to its own members."""
-    groups = pool.groups[sample]
-    counts = pool.aside(
-        lambda: count(pool, sample, groups, sequence_weights(pool, sample, width), width)
-    )
-    totals = group_totals(counts)
-    worth = 2 * math.sqrt(len(sample))
-    shared = counts.sum(axis=0) * np.float32(worth / totals.cumsum()[-1])
-    scales = np.sqrt(np.bincount(groups)) / totals
-    prior = _NUCLEOTIDE_PRIOR if pool.family.nucleotide else _PROTEIN_PRIOR
-    return build_models(pool, counts, scales, shared, np.full(len(counts), width, np.int32), prior)

@@ -23,8 +23,6 @@ _SEED_ROUNDS = 2
 _LEAST_PRESENCE = 0.3
 """Of a subfamily's members, for a column of its seed to be in its consensus."""
 _FAMILY_WORTH, _OWN_WORTH = 30.0, 0.5
-"""A profile counts the whole family as so many sequences, and adds its own subfamily's n members
-as _OWN_WORTH * sqrt(n)."""
 
 
 class Placer(Protocol):
@@ -85,14 +83,24 @@ def adopt_columns(
     return len(used)
 
 
-def family_models(pool: Pool, sample: Int32s, width: int) -> Models:
-    """For each subfamily, the whole family's profile with a lean to its own members."""
+def family_models(
+    pool: Pool,
+    sample: Int32s,
+    width: int,
+    prior: Prior = _FAMILY_PRIOR,
+    family_worth: float = _FAMILY_WORTH,
+    own_worth: float = _OWN_WORTH,
+) -> Models:
+    """For each subfamily, the whole family's profile with a lean to its own members.
+
+    It counts the family as `family_worth` sequences, and its own n members as own_worth * sqrt(n).
+    """
     groups = pool.groups[sample]
     counts = pool.aside(
         lambda: count(pool, sample, groups, sequence_weights(pool, sample, width), width)
     )
     totals = group_totals(counts)
-    shared = counts.sum(axis=0) * np.float32(_FAMILY_WORTH / totals.sum())
-    scales = _OWN_WORTH * np.sqrt(np.bincount(groups)) / totals
+    shared = counts.sum(axis=0) * np.float32(family_worth / totals.sum())
+    scales = own_worth * np.sqrt(np.bincount(groups)) / totals
     widths = np.full(len(counts), width, np.int32)
-    return build_models(pool, counts, scales, shared, widths, _FAMILY_PRIOR)
+    return build_models(pool, counts, scales, shared, widths, prior)
