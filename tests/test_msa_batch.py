@@ -1,6 +1,7 @@
 """Which method, device and threads a family gets, and how families fare beside each other."""
 
 import gzip
+import itertools
 import re
 import threading
 from types import SimpleNamespace
@@ -50,7 +51,7 @@ def planned(monkeypatch):
     """Runs a batch of stand-ins, each a pair of `Plan.run` and `Plan.bytes_for`."""
 
     def run(plans, resources):
-        waiting = iter(plans)
+        waiting = itertools.cycle(plans)
         monkeypatch.setattr(batch, "plan_for", lambda *_: Plan("accurate", *next(waiting), 0))
         return outcomes([job_of(2, 5)] * len(plans), resources)
 
@@ -103,6 +104,34 @@ def test_a_refusal_names_the_least_size_that_will_do(count, length, monkeypatch)
 def test_a_refusal_does_not_offer_an_option_that_cannot_help(planned):
     [refusal] = planned([(None, lambda _: 1 << 60)], Resources("cpu", 1))
     assert "give the job more memory" in str(refusal)
+
+
+def test_a_late_refusal_adds_up_to_a_size_that_will_do():
+    jobs = [job_of(2, 6000, similar=False)]
+    [refused] = Batch(jobs, Settings("anchored"), Resources("cpu", 1, 40 * MIB))
+    sizes = re.search(r"joining .* needs (\d+) MiB.* takes (\d+) MiB beside", str(refused.outcome))
+    enough = Resources("cpu", 1, sum(map(int, sizes.groups())) * MIB)
+    [done] = Batch(jobs, Settings("anchored"), enough)
+    check_valid(jobs[0].family, done.outcome)
+
+
+def test_the_large_method_is_offered_only_where_it_fits():
+    few, many = outcomes([job_of(3, 9000), job_of(300, 250)], Resources("cpu", 1, 20 * MIB))
+    [fitting] = outcomes([job_of(300, 250)], Resources("cpu", 1, 600 * MIB))
+    assert ["--method large" in str(each) for each in (few, many, fitting)] == [False, False, True]
+
+
+def test_options_without_effect_are_pointed_out():
+    job, classic = job_of(3, 20), Annealing(objective="sp")
+    adding = job._replace(fixed=np.arange(20, dtype=np.int32))
+    for given, settings, message in [
+        (job, Settings("anchored", annealing=classic), "anchored method does not anneal"),
+        (adding, Settings(annealing=classic), "adding does not anneal"),
+        (adding, Settings("large"), "--method has no effect"),
+    ]:
+        with pytest.warns(biowarp.BiowarpWarning, match=message) as caught:
+            Batch([given, given], settings, Resources("cpu", 1))
+        assert len(caught) == 1
 
 
 def test_short_memory_costs_threads_but_only_those_of_its_family(planned):
@@ -209,7 +238,8 @@ def test_no_rank_keeps_a_gpu_if_another_has_none(monkeypatch):
     monkeypatch.setattr(Batch, "_choose_device", lambda self: setattr(self, "_gpu", object()))
     world = SimpleNamespace(size=2, concatenated=lambda own: np.concatenate([own, 0 * own]))
     with pytest.warns(biowarp.BiowarpWarning, match="rank 1 uses no GPU"):
-        assert Batch([], Settings(), Resources("auto", 1), world).device == "cpu (1 thread)"
+        device = Batch([], Settings(), Resources("auto", 1), world).device
+    assert device == "2 ranks, the first with cpu (1 thread)"
     with pytest.raises(DeviceError, match="the same --device"):
         Batch([], Settings(), Resources("cuda", 1), world)
 

@@ -51,6 +51,8 @@ def test_the_page_shows_the_curve_or_says_why_there_is_none(tmp_path):
     annealed = page_of(tmp_path, [("a", "MKV")], curve=CURVE)
     assert "2 generations took the objective from 1,000 to 1,100 (+10.00%)" in annealed
     assert annealed.count("<polyline") == 3
+    slight = [Generation(best, 0.0, 0.0) for best in (10**6, 10**6 + 1)]
+    assert "to 1,000,001 (under 0.01%)" in page_of(tmp_path, [("a", "MKV")], curve=slight)
     flat = page_of(tmp_path, [("a", "MKV")], curve=[Generation(0, 0.0, 0.0)] * 2)
     assert "found nothing better" in flat
     assert "No generation was run" in page_of(tmp_path, [("a", "MKV")], curve=CURVE[:1])

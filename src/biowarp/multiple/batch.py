@@ -7,9 +7,9 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from biowarp.errors import BiowarpError, BiowarpWarning, DeviceError, MemoryLimi
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Aligned
 from biowarp.multiple.methods import Job, Plan, guessed_seconds, plan_for
-from biowarp.multiple.settings import Method, Settings
+from biowarp.multiple.settings import Annealing, Method, Settings
 from biowarp.wording import counted
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ _SEARCH_CELLS_PER_SECOND = 30_000_000_000
 _log = logging.getLogger("biowarp")
 
 
-class Done(NamedTuple):
+@dataclass(frozen=True)
+class Done:
     index: int
     outcome: Aligned | BiowarpError
     method: str  # empty if the family was refused before one was chosen
@@ -64,6 +65,16 @@ def _mebibytes_for(data_bytes: int) -> int:
     return -(-min(data_bytes + PROGRAM_BYTES, 4 * data_bytes) >> 20)
 
 
+def _as_outcome(error: BiowarpError | MemoryError) -> BiowarpError:
+    """A new error, which lets go of the family's arrays."""
+    if not isinstance(error, BiowarpError):
+        return MemoryLimitError("out of memory; ask for more")
+    if "--max-memory" in str(error):  # a method knows only of the data's part of that limit
+        program = f"the program takes {PROGRAM_BYTES >> 20} MiB beside these sizes"
+        return type(error)(f"{error} ({program})")
+    return type(error)(str(error))
+
+
 class Batch:
     def __init__(
         self,
@@ -72,7 +83,7 @@ class Batch:
         resources: Resources,
         world: "World | None" = None,
     ) -> None:
-        self._resources = resources
+        self._settings, self._resources = settings, resources
         self._world = world if world and world.size > 1 else None
         self._plans: dict[int, Plan] = {}
         self._refused: list[Done] = []
@@ -83,6 +94,7 @@ class Batch:
                 self._refused.append(Done(index, error, ""))
         if self._world:
             self._refuse_with_other_ranks(self._world)
+        self._warn_of_idle_options()
         self._gpu: Gpu | None = None
         self._streams = threading.local()
         self._choose_device()
@@ -93,6 +105,8 @@ class Batch:
             self._gpu.describe() if self._gpu else f"cpu ({counted(resources.threads, 'thread')})"
         )
         """In words."""
+        if self._world:
+            self.device = f"{self._world.size} ranks, the first with {self.device}"
 
     def __iter__(self) -> Iterator[Done]:
         """In the order that they finish. One family's failure leaves the others alone."""
@@ -135,8 +149,28 @@ class Batch:
             f"{_mebibytes_for(byte_count):,} MiB, but may use only "
             f"{resources.memory >> 20:,} MiB; "
             + ("allow more with --max-memory" if is_users_limit else "give the job more memory")
-            + (", or use --method large" if plan.method == "accurate" else "")
+            + (", or use --method large" if self._fits_as_large(plan, job) else "")
         )
+
+    def _fits_as_large(self, plan: Plan, job: Job) -> bool:
+        if plan.method != "accurate":
+            return False
+        large = plan_for(job, replace(self._settings, method="large"))
+        return large.bytes_for(1) <= self._resources.data_bytes()
+
+    def _warn_of_idle_options(self) -> None:
+        methods = {plan.method for plan in self._plans.values()}
+        annealing = replace(self._settings.annealing, time_limit=None)  # a limit is kept anyway
+        idle = []
+        if "added" in methods and self._settings.method != "auto":
+            idle.append("adding chooses its own method, so --method has no effect")
+        for method, words in ("added", "adding"), ("anchored", "the anchored method"):
+            if method in methods and annealing != Annealing():
+                idle.append(
+                    f"{words} does not anneal, so the annealing options have no effect on it"
+                )
+        for message in idle:
+            warnings.warn(message, BiowarpWarning, stacklevel=4)
 
     def _refuse_with_other_ranks(self, world: "World") -> None:
         """Machines differ in memory, and a rank that skipped a family alone would be waited for."""
@@ -199,9 +233,7 @@ class Batch:
             # In the anchored method they do not wait for each other.
             if isinstance(error, DeviceError) or (self._world and plan.method != "anchored"):
                 raise
-            if isinstance(error, BiowarpError):
-                return Done(index, type(error)(str(error)), plan.method)  # lets go of its arrays
-            return Done(index, MemoryLimitError("out of memory; ask for more"), plan.method)
+            return Done(index, _as_outcome(error), plan.method)
         return Done(index, outcome, plan.method)
 
     @contextlib.contextmanager

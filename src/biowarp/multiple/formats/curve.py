@@ -27,7 +27,8 @@ def _figure(curve: Sequence[Generation]) -> str:
             f"with an objective of {first:,}.</p>"
         )
     generations = counted(len(curve) - 1, "generation")
-    gain = f" ({(last - first) / abs(first):+.2%})" if first else ""
+    share = (last - first) / abs(first) if first else None
+    gain = "" if share is None else f" ({share:+.2%})" if share >= 1e-4 else " (under 0.01%)"
     summary = (
         f"{generations} took the objective from {first:,} to {last:,}{gain}."
         if last != first
