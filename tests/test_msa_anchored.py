@@ -164,6 +164,14 @@ def test_relatives_get_their_true_alignment(letters, changed, least):
     np.testing.assert_array_equal(again.confidence, result.confidence)
 
 
+@pytest.mark.parametrize(("unit", "copies"), [(171, 20), (1000, 5)])
+def test_one_mutation_in_different_copies_of_a_repeat_is_no_anchor(unit, copies):
+    random = np.random.default_rng(9)
+    left, repeat, right = (random_text(random, size) for size in (1000, unit, 1000))
+    texts, sites = relatives(random, left + repeat * copies + right, 6, 0.02, 0.002)
+    assert right_share(sites, aligned(texts).columns) > 0.99
+
+
 def test_damaged_and_partial_genomes_keep_their_places():
     random = np.random.default_rng(2)
     ends, unit = random_text(random, 400), random_text(random, 31)

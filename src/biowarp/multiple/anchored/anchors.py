@@ -1,4 +1,4 @@
-"""Anchors: the longest chain of words that two sequences each hold once."""
+"""Anchors: the longest chain of words that two sequences each hold once, without its detours."""
 
 import math
 
@@ -15,6 +15,9 @@ MIXER = 0x1E3779B97F4A7C15
 _SPARE_BITS = 6  # one in 64 stretches of unrelated sequence shares a word by chance
 _SHORTEST_STRETCH = 24
 _NONE, _REPEATED = -1, -2
+_DRIFT = 24  # diagonals between neighbours in one run of words
+_DETOUR_PER_WORD = 4
+_TRUSTED_WORDS = 200
 
 
 def find_anchors(first: Bytes, second: Bytes, letters: Letters) -> tuple[Int64s, Int64s]:
@@ -37,6 +40,34 @@ def spell(classes: Bytes, start: int, stop: int, size: int, bits: int, words: In
         word = (word << bits | np.int64(classes[at])) & mask  # type: ignore[assignment]
         known = 0 if classes[at] == UNKNOWN else known + 1
         words[at] = word if known >= size else NO_WORD
+
+
+@helper
+def _drop_detours(
+    chain: Int32s, length: int, mates: Int32s, entry: int, leaving: int, runs: Int32s
+) -> int:
+    """Remove short runs of words that lie far off their neighbours' diagonals, and count the rest.
+
+    Such words come from one mutation in different copies of a repeat. The chain lies between the
+    diagonals `entry` and `leaving`. `runs` is scratch, for where each run that is kept starts.
+    """
+    kept = depth = 0
+    for place in range(length + 1):
+        diagonal = mates[chain[place]] - chain[place] if place < length else leaving
+        continues = False
+        while depth:
+            first, own = runs[depth - 1], mates[chain[kept - 1]] - chain[kept - 1]
+            previous = mates[chain[first - 1]] - chain[first - 1] if first else entry
+            detour = abs(own - previous) + abs(diagonal - own) - abs(diagonal - previous)
+            continues, count = abs(diagonal - own) <= _DRIFT, kept - first
+            if continues or count >= _TRUSTED_WORDS or detour <= _DETOUR_PER_WORD * count:
+                break
+            kept, depth = first, depth - 1
+        if place < length:
+            if not continues:
+                runs[depth], depth = kept, depth + 1
+            chain[kept], kept = chain[place], kept + 1
+    return kept
 
 
 @kernel
@@ -100,8 +131,15 @@ def _anchor(
                         high = middle - 1
                 before[at], tails[low + 1], length = tails[low], at, max(length, low + 1)
             last = tails[length]
-            while last != _NONE:
-                partners[last - size // 2] = mates[last] - size // 2
-                last = before[last]
+            for place in range(length - 1, -1, -1):
+                tails[place], last = last, before[last]
+            if length:
+                # A sequence may begin and end anywhere.
+                entry = other_start - start if start else mates[tails[0]] - tails[0]
+                last = tails[length - 1]
+                leaving = other_stop - stop if stop < len(first) else mates[last] - last
+                length = _drop_detours(tails, length, mates, entry, leaving, before)
+            for at in tails[:length]:
+                partners[at - size // 2] = mates[at] - size // 2
         if not length:
             start, other_start = stop + 1, other_stop + 1
