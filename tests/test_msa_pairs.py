@@ -264,7 +264,7 @@ def test_another_vector_width_gives_the_same_library():
     assert printed.split() == digest("cpu", MIXED)
 
 
-@pytest.mark.parametrize("on_gpu", [False, True])
-def test_scratch_grows_far_slower_than_a_pairs_matrix(on_gpu):
+def test_scratch_grows_far_slower_than_a_pairs_matrix():
     family = reference.family_of([np.zeros(20_000)] * 2)
-    assert 10**7 < scratch_bytes(family, 16, on_gpu=on_gpu) < 20_000**2
+    assert 10**7 < scratch_bytes(family, 16) < 20_000**2
+    assert 10**7 < cuda_plan.schedule_of(family, 100, 0).scratch_offsets[-1] < 20_000**2

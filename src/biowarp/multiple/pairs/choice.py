@@ -22,12 +22,8 @@ def typical_entries(family: Family) -> int:
     return _ENTRIES_PER_RESIDUE * len(family.residues) * (len(family) - 1)
 
 
-def scratch_bytes(family: Family, threads: int = 1, *, on_gpu: bool = False) -> int:
-    """About the most that a step takes on its device, beside the libraries that come and go."""
-    if on_gpu:
-        from biowarp.multiple.pairs import cuda_plan
-
-        return cuda_plan.scratch_bytes(family, typical_entries(family))
+def scratch_bytes(family: Family, threads: int = 1) -> int:
+    """About the most that a step takes on the CPU, beside the libraries that come and go."""
     from biowarp.multiple.pairs import cpu
 
     return cpu.scratch_bytes(family, typical_entries(family), threads)

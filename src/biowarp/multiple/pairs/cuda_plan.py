@@ -89,15 +89,6 @@ def schedule_of(family: Family, multiprocessors: int, byte_count: int) -> Schedu
     return best
 
 
-def scratch_bytes(family: Family, entries: int) -> int:
-    """The least that works. More is used while the GPU has plenty."""
-    longest, size = family.lengths.max(keepdims=True), len(family.residues)
-    for_a_pair = int(TEAMS[0].scratch_bytes(longest, longest, ample=False)[0])
-    sites, counts = (2 * steps.DIMENSIONS + 4) * size, 4 * size * len(family)
-    for_posteriors = sites + counts + for_a_pair + MATCH_BYTES * entries // 2
-    return max(for_posteriors, 24 * size * (size // TILE + 2) + 4 * entries)
-
-
 def _schedule(
     team: Team, pairs: Int32s, lengths: Int64s, multiprocessors: int, byte_count: int
 ) -> Schedule:
