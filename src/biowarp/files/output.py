@@ -58,7 +58,8 @@ def check_outputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> No
     """Refuse before any work what `open_output` would refuse after it, without making a file."""
     statuses = ((_regular_file_status(path, sys.stdin), path) for path in inputs)
     read = {(status.st_dev, status.st_ino): path for status, path in statuses if status}
-    for name in map(os.fspath, outputs):
+    for output in outputs:
+        name = os.fspath(output)
         _check_name(name)
         if status := _regular_file_status(name, sys.stdout):
             refuse_overwriting(name, filter(None, [read.get((status.st_dev, status.st_ino))]))

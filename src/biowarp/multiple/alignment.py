@@ -159,7 +159,7 @@ class MultipleAlignment:
             for name, (title, row) in zip(self.names, self, strict=True)
         ]
         per_column = {"confidence": self.confidence.tolist()}
-        return MultipleSeqAlignment(records, column_annotations=per_column)
+        return MultipleSeqAlignment(records, column_annotations=per_column)  # type: ignore[no-untyped-call]
 
     @cached_property
     def _composition(self) -> Composition:

@@ -42,17 +42,20 @@ class Composition:
 
     @property
     def occupancy(self) -> Floats:
-        return np.divide(self.counts.sum(axis=0), self.row_count)
+        shares: Floats = np.divide(self.counts.sum(axis=0), self.row_count)
+        return shares
 
     @property
     def conservation(self) -> Floats:
         """The share of the rows that have the column's commonest residue, unless it is unknown."""
-        return np.divide(self._known_counts().max(axis=0), self.row_count)
+        shares: Floats = np.divide(self._known_counts().max(axis=0), self.row_count)
+        return shares
 
     @property
     def consensus(self) -> Bytes:
         """The code of that residue."""
-        return self.codes[self._known_counts().argmax(axis=0)]
+        codes: Bytes = self.codes[self._known_counts().argmax(axis=0)]
+        return codes
 
     def clustal_marks(self) -> Bytes:
         """For columns without gaps: one residue, or ones of a strongly or weakly similar group."""

@@ -33,7 +33,7 @@ class Family:
 
     @property
     def pair_cells(self) -> int:
-        """The cells of all pairwise matrices, which is the measure of the accurate method's work."""
+        """The cells of all pairwise matrices: the measure of the accurate method's work."""
         return (len(self.residues) ** 2 - int((self.lengths**2).sum())) // 2
 
     def residues_of(self, members: Integers) -> Int64s:

@@ -81,4 +81,5 @@ class Page:
 
 
 def _percent(shares: Floats) -> NDArray[np.uint8]:
-    return np.rint(shares.clip(0, 1) * 100).astype(np.uint8)
+    percent: NDArray[np.uint8] = np.rint(shares.clip(0, 1) * 100).astype(np.uint8)
+    return percent
