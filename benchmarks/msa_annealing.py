@@ -22,9 +22,9 @@ from harness import core_count, print_table, processor, read_fasta
 from biowarp.compute.arrays import offsets_of
 from biowarp.compute.mpi import World
 from biowarp.compute.threads import Workers
-from biowarp.multiple.accurate import build_library
 from biowarp.multiple.annealing.search import anneal
 from biowarp.multiple.engine import Engine
+from biowarp.multiple.evidence import build_library
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import Library
 from biowarp.multiple.settings import Annealing, Settings

@@ -113,7 +113,7 @@ class Batch:
         yield from self._refused
         longest_first = sorted(self._plans, key=lambda index: -self._plans[index].seconds)
         threads = self._resources.threads
-        at_once = max(threads, _FAMILIES_ON_A_GPU * bool(self._gpu))
+        at_once = _FAMILIES_ON_A_GPU if self._gpu else threads
         alone = longest_first
         if not self._world and at_once > 1 and len(longest_first) > 1:
             alone = [index for index in longest_first if self._threads_for(index) < threads]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s, Int64s, offsets_of
-from biowarp.multiple.accurate import build_library
 from biowarp.multiple.adding.chains import heaviest_chain
 from biowarp.multiple.engine import Engine
+from biowarp.multiple.evidence import build_library
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import LARGEST_WEIGHT, WEIGHT_BITS
 from biowarp.multiple.tree import upgma

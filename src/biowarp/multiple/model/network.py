@@ -1,14 +1,15 @@
 """A small convolutional network from residues' features to their sites."""
 
-import functools
-from importlib import resources
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Int64s, Singles, spans
 from biowarp.compute.jit import kernel
 from biowarp.compute.threads import Workers
+from biowarp.compute.vectors import as_floats, lane_count, load, registers, splat, store
 from biowarp.multiple.pairs.steps import DIMENSIONS, LEAST_GAP_OPEN, Gaps, Sites
 
 OPPOSING = 2
@@ -17,7 +18,12 @@ UNIT = 32
 """The number 1 in a site's vector."""
 GAP_OPEN_BITS = -float(np.log2(LEAST_GAP_OPEN))
 
-_RESIDUES_PER_TASK = 2048, 8192
+_RESIDUES_PER_TASK = 1 << 15  # many, since each of a task's NumPy calls contends for the GIL
+_BYTES_PER_RESIDUE = 1400
+_ROWS_AT_ONCE = 8
+_WIDEST_VECTOR = 16
+
+Number = TypeVar("Number", np.int8, np.float32)
 
 
 class Network(NamedTuple):
@@ -32,7 +38,7 @@ class Network(NamedTuple):
     @property
     def reach(self) -> int:
         """Of the window, to each side."""
-        return (len(self.context) - 1) // self.signals.shape[1] // 2
+        return (len(self.context) - 1) // int(self.signals.shape[1]) // 2
 
 
 class Activations(NamedTuple):
@@ -41,37 +47,39 @@ class Activations(NamedTuple):
     outputs: Singles
 
 
-@functools.cache
-def load_network(name: str) -> Network:
-    with (resources.files(__package__) / f"{name}.npz").open("rb") as file, np.load(file) as stored:
-        return Network(*(stored[field].astype(np.float32) for field in Network._fields))
-
-
-def sites_of(network: Network, features: Singles, offsets: Int64s, workers: Workers) -> Sites:
-    vectors, duals = np.empty((2, len(features), DIMENSIONS), np.int8)
-    gap_open = np.empty(len(features), np.float32)
+def sites_of(
+    network: Network, features_of: Callable[[slice], Singles], offsets: Int64s, workers: Workers
+) -> Sites:
+    """For sequences laid end to end. `features_of` is given the rows of whole ones."""
+    vectors, duals = np.empty((2, offsets[-1], DIMENSIONS), np.int8)
+    gap_open = np.empty(offsets[-1], np.float32)
 
     def fill(span: tuple[int, int]) -> None:
         own = offsets[span[0] : span[1] + 1]
         rows = slice(own[0], own[-1])
-        outputs = activations(network, features[rows], own - own[0]).outputs
+        outputs = activations(network, features_of(rows), own - own[0]).outputs
         gap_open[rows] = gap_openings(outputs)
         whole = np.clip(np.rint(outputs * UNIT), -127, 127).astype(np.int8)
         vectors[rows], duals[rows] = vectors_and_duals(whole, UNIT)
 
-    workers.run(fill, spans(offsets, workers.task_size(len(features), *_RESIDUES_PER_TASK)))
+    workers.run(fill, spans(offsets, _RESIDUES_PER_TASK))
     return Sites(vectors, duals, gap_open, Gaps(*network.gaps.tolist()))
 
 
+def working_bytes(residues: int, threads: int) -> int:
+    """What `sites_of` takes beside its result."""
+    return min(residues, threads * _RESIDUES_PER_TASK) * _BYTES_PER_RESIDUE
+
+
 def activations(network: Network, features: Singles, offsets: Int64s) -> Activations:
-    hidden = _layer(network.hidden, features, floor=0)
+    hidden = np.maximum(_layer(network.hidden, features), 0)
     width = network.signals.shape[1]
     places = spaced_out(offsets, network.reach)
     signals = np.zeros((places[-1] + 1 + 2 * network.reach, width), np.float32)
     signals[places + network.reach] = _layer(network.signals, hidden)
     sliding = np.lib.stride_tricks.sliding_window_view(signals.ravel(), len(network.context) - 1)
     windows = sliding[places * width]
-    units = np.hstack([features, hidden, _layer(network.context, windows, floor=0)])
+    units = np.hstack([features, hidden, np.maximum(_layer(network.context, windows), 0)])
     return Activations(windows, units, _layer(network.output, units))
 
 
@@ -80,7 +88,9 @@ def spaced_out(offsets: Int64s, reach: int) -> Int64s:
     return np.arange(offsets[-1]) + np.repeat(np.arange(len(offsets) - 1) * reach, np.diff(offsets))
 
 
-def vectors_and_duals(outputs: np.ndarray, one: int) -> tuple[np.ndarray, np.ndarray]:
+def vectors_and_duals(
+    outputs: NDArray[Number], one: int
+) -> tuple[NDArray[Number], NDArray[Number]]:
     """Their product is that of the embeddings plus both biases, in bits."""
     vectors, duals = outputs.copy(), outputs.copy()
     vectors[:, -1] = duals[:, -2] = one
@@ -99,20 +109,28 @@ def rough_exp2(bits: Singles) -> Singles:
     return ((bits * np.float32(1 << 23)).astype(np.int32) + np.int32(127 << 23)).view(np.float32)
 
 
-def _layer(weights: Singles, inputs: Singles, floor: float = -np.inf) -> Singles:
-    outputs = np.empty((len(inputs), weights.shape[1]), np.float32)
-    _multiply(weights, inputs, outputs)
-    return np.maximum(outputs, np.float32(floor), out=outputs)
+def _layer(weights: Singles, inputs: Singles) -> Singles:
+    width = weights.shape[1]
+    padded = np.zeros((len(weights), width + -width % _WIDEST_VECTOR), np.float32)
+    padded[:, :width] = weights
+    outputs = np.empty((len(inputs), padded.shape[1]), np.float32)
+    _multiply(padded, inputs.view(np.int32), outputs)
+    return outputs[:, :width]
 
 
 @kernel
-def _multiply(weights: Singles, inputs: Singles, outputs: Singles) -> None:
+def _multiply(weights: Singles, inputs: NDArray[np.int32], outputs: Singles) -> None:
     """Not BLAS, whose order of summing, and so its rounding, differs between machines."""
-    sources, width = inputs.shape[1], outputs.shape[1]
-    for row in range(len(inputs)):
-        for unit in range(width):
-            outputs[row, unit] = weights[sources, unit]
-        for source in range(sources):
-            value = inputs[row, source]
-            for unit in range(width):
-                outputs[row, unit] += value * weights[source, unit]
+    (count, sources), width = inputs.shape, outputs.shape[1]
+    sums = registers(weights, _ROWS_AT_ONCE)
+    for first in range(0, count, _ROWS_AT_ONCE):
+        for unit in range(0, width, lane_count(weights)):
+            for row in range(_ROWS_AT_ONCE):
+                sums[row] = load(weights, sources * width + unit)
+            for source in range(sources):
+                factors = load(weights, source * width + unit)
+                for row in range(_ROWS_AT_ONCE):
+                    value = as_floats(splat(inputs, inputs[min(first + row, count - 1), source]))
+                    sums[row] = sums[row] + value * factors
+            for row in range(_ROWS_AT_ONCE):
+                store(outputs, min(first + row, count - 1) * width + unit, sums[row])
