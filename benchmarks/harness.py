@@ -102,7 +102,11 @@ def core_count() -> int:
 
 def print_table(*rows: tuple[object, ...]) -> None:
     for row in (rows[0], ("---",) * len(rows[0]), *rows[1:]):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+        print_row(*row)
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 _CORES = sorted(os.sched_getaffinity(0))

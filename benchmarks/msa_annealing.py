@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import core_count, print_table, processor, read_fasta
+from harness import core_count, print_row, print_table, processor, read_fasta
 
 from biowarp.compute.arrays import offsets_of
 from biowarp.compute.mpi import World
@@ -165,10 +165,6 @@ def timings(jobs: list, device: str = "cpu", threads: int = 1, mpiexec: str = ""
     order = json.dumps([jobs, device, threads, bool(mpiexec)])
     printed = subprocess.check_output([*launch, sys.executable, __file__, "--time", order])
     return [Timing(*json.loads(line)) for line in printed.splitlines() if line.startswith(b"[")]
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 # The tables

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from harness import BIOWARP, core_count, print_table, processor, run, seconds_of
+from harness import BIOWARP, core_count, print_row, print_table, processor, run, seconds_of
 
 TABLES = ("one-thread", "all-cores", "balifam1000", "balifam10000")
 
@@ -26,7 +26,7 @@ for path in map(pathlib.Path, sys.argv[3:]):
 
 
 def families_for(table: str, data: Path) -> list[Path]:
-    """Largest first. MUSCLE takes about a minute for either subset of BAliBASE."""
+    """Largest first. MUSCLE takes a minute or two for either subset of BAliBASE."""
     with (data / "families.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     balibase = [row for row in rows if row["set"].startswith("RV")]
@@ -50,8 +50,9 @@ def muscle(program: str, families: Sequence[Path], threads: int, folder: Path) -
 
 def measure(table: str, options: argparse.Namespace, folder: Path) -> None:
     families = families_for(table, options.data)
-    counts = {"one-thread": [1], "all-cores": [core_count()]}.get(table, [1, core_count()])
-    rows: list[tuple[object, ...]] = []
+    counts = {"one-thread": [1], "all-cores": [core_count()]}.get(table, options.threads)
+    print(f"\n{table}: {len(families)} families on {processor()}")
+    print_table(("program", "threads", "seconds", "speed", "host MB"))
     for threads in counts:
         if table.startswith("balifam"):
             famsa = partial(run, sys.executable, "-c", FAMSA, threads, folder, *families)
@@ -59,15 +60,13 @@ def measure(table: str, options: argparse.Namespace, folder: Path) -> None:
         else:
             theirs = seconds_of(partial(muscle, options.muscle, families, threads, folder), 1)
             peer = "MUSCLE 5"
-        rows.append((peer, threads, f"{theirs:.1f}", "", ""))
+        print_row(peer, threads, f"{theirs:.1f}", "", "")
         for device in options.devices if threads == core_count() else ["cpu"]:
             command = *BIOWARP, "msa", *families, "--out-dir", folder, "--device", device
             runs = sorted(run(*command, "-t", threads) for _ in range(options.repeats))
             seconds, megabytes, _ = runs[len(runs) // 2]
             figures = f"{seconds:.2f}", f"{theirs / seconds:.2f}x", f"{megabytes:,.0f}"
-            rows.append((f"biowarp, {device}", threads, *figures))
-    print(f"\n{table}: {len(families)} families on {processor()}")
-    print_table(("program", "threads", "seconds", "speed", "host MB"), *rows)
+            print_row(f"biowarp, {device}", threads, *figures)
 
 
 def main() -> None:
@@ -76,6 +75,7 @@ def main() -> None:
     parser.add_argument("--muscle", default="muscle")
     parser.add_argument("--devices", nargs="+", default=["cpu"])
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, core_count()], help="balifam")
     parser.add_argument("--repeats", type=int, default=3, help="of biowarp, to take the median of")
     options = parser.parse_args()
     for table in options.tables:
