@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from genome_simulator import accuracy, simulate
-from harness import BIOWARP, print_table, processor, read_fasta, run, write_fasta
+from harness import BIOWARP, print_row, print_table, processor, read_fasta, run, write_fasta
 
 
 class Case(NamedTuple):
@@ -43,21 +43,17 @@ def measured(genomes, output: Path, *command: object) -> tuple[object, ...]:
     rows = [np.frombuffer(row.encode(), np.uint8) for _, row in read_fasta(output)]
     columns = np.concatenate([np.flatnonzero(row != ord("-")) for row in rows])
     scores = (f"{each:.4f}" for each in accuracy(genomes, columns))
-    return *scores, f"{seconds:.1f}", f"{done.seconds:.1f}", f"{done.peak_megabytes:.0f}"
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    return *scores, f"{seconds:.1f}", f"{done.seconds:.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--threads", type=int, default=1, help="biowarp's; MAFFT has one")
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=101)
     options = parser.parse_args()
     print(processor())
-    print_table(("genomes", "program", "SP", "precision", "TC", "CPU s", "wall s", "peak MB"))
+    print_table(("genomes", "program", "SP", "precision", "TC", "CPU s", "wall s"))
     with tempfile.TemporaryDirectory() as folder:
         source, output = Path(folder, "genomes.fa"), Path(folder, "genomes.afa")
         ours = *BIOWARP, "msa", source, "-o", output, "--method", "anchored", "-t", options.threads

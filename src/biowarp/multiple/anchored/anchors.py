@@ -17,7 +17,7 @@ _SHORTEST_STRETCH = 24
 _NONE, _REPEATED = -1, -2
 _DRIFT = 24  # diagonals between neighbours in one run of words
 _DETOUR_PER_WORD = 4
-_TRUSTED_WORDS = 200
+_TRUSTED_WORDS = 60  # more than a few mutations make
 
 
 def find_anchors(first: Bytes, second: Bytes, letters: Letters) -> tuple[Int64s, Int64s]:
