@@ -38,7 +38,7 @@ Examples:
 @options.output
 @click.option(
     "--mode",
-    type=click.Choice(["local", "global", "semi-global", "fit"], case_sensitive=False),
+    type=options.choice("local", "global", "semi-global", "fit"),
     default="local",
     help="local: the best parts, as water. global: both sequences whole. semi-global: the same "
     "with free end gaps, as needle. fit: the whole query within the target.",
@@ -56,7 +56,7 @@ Examples:
 @click.option(
     "--type",
     "sequence_type",
-    type=click.Choice(["auto", "protein", "dna"], case_sensitive=False),
+    type=options.choice("auto", "protein", "dna"),
     default="auto",
     help="What the sequences are. dna includes RNA.",
 )

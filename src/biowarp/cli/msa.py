@@ -1,15 +1,14 @@
 """`biowarp msa`."""
 
-import contextlib
 import time
 from collections.abc import Callable
 from typing import Any, get_args
 
 import click
 
-from biowarp.cli import options, process
+from biowarp.cli import options
 from biowarp.cli.blast_habits import MSA, CommandForBlastUsers
-from biowarp.cli.messages import log, show_messages
+from biowarp.cli.ranks import joined_world
 from biowarp.multiple.formats.choice import EXTENSIONS, Format
 from biowarp.multiple.options import (
     BOUNDED_BY,
@@ -33,10 +32,6 @@ Examples:
 """
 
 
-def _choice(names: Any) -> click.Choice[str]:
-    return click.Choice(names, case_sensitive=False)
-
-
 def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     default = getattr(DEFAULTS.annealing, name.replace("-", "_"))
     if name.replace("-", "_") in BOUNDED_BY:  # the library must know whether it was given
@@ -54,14 +49,14 @@ def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     "--format",
     "--outfmt",
     "chosen_format",
-    type=_choice(list(EXTENSIONS)),
+    type=options.choice(*EXTENSIONS),
     show_default="by the output's extension, or fasta",
     help="How to write alignments.",
 )
 @click.option(
     "--type",
     "sequence_type",
-    type=_choice(get_args(SequenceType)),
+    type=options.choice(*get_args(SequenceType)),
     default="auto",
     help="What the sequences are.",
 )
@@ -75,14 +70,14 @@ def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
 @click.option("--report", metavar="FILE", help="Write an HTML page that shows the alignment.")
 @click.option(
     "--method",
-    type=_choice(get_args(Method)),
+    type=options.choice(*get_args(Method)),
     default=DEFAULTS.method,
     help="accurate compares all pairs, and anneals. large is for many sequences, and anchored for "
     "long, similar ones. auto chooses by size.",
 )
 @click.option(
     "--objective",
-    type=_choice(get_args(Objective)),
+    type=options.choice(*get_args(Objective)),
     default=DEFAULTS.annealing.objective,
     help="What annealing raises. sp, the classic sum of pairs, is less accurate.",
 )
@@ -139,17 +134,8 @@ def msa(
     Each of FAMILIES is a file with the sequences of one alignment: FASTA or FASTQ, compressed or
     not, or an alignment to make anew; - is stdin. Rows keep their order, names and letters.
     """
-    started, world = time.perf_counter(), None
-    from biowarp.compute.mpi import World, is_one_of_several_ranks
-
-    if mpi:
-        world = World()
-        process.before_exit.append(world.leave)
-    to_rank_0 = world.warnings.append if world and world.rank else None
-    show_messages(quiet=quiet, verbose=verbose, divert_warning=to_rank_0)
-    if not mpi and is_one_of_several_ranks():
-        log.warning("warning: without --mpi, each rank does the whole alignment on its own")
-    with world.reporting_to_rank_0() if world else contextlib.nullcontext():
+    started = time.perf_counter()
+    with joined_world("alignment", mpi=mpi, quiet=quiet, verbose=verbose) as world:
         from biowarp.cli.msa_files import Files, plan
         from biowarp.cli.msa_run import MsaRun
         from biowarp.compute.resources import Resources

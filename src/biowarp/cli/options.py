@@ -6,6 +6,11 @@ from typing import Any
 
 import click
 
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
 output = click.option(
     "-o",
     "--output",

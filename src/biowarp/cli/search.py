@@ -1,14 +1,13 @@
 """`biowarp search`."""
 
-import contextlib
 import time
 from typing import Any
 
 import click
 
-from biowarp.cli import options, process
+from biowarp.cli import options
 from biowarp.cli.blast_habits import CommandForBlastUsers
-from biowarp.cli.messages import log, show_messages
+from biowarp.cli.ranks import joined_world
 
 _EPILOG = """\b
 Columns of formats 6, 7 and jsonl; std stands for the first twelve, which are the default:
@@ -24,10 +23,6 @@ Examples:
 """
 
 
-def _choice(*names: str) -> click.Choice[str]:
-    return click.Choice(names, case_sensitive=False)
-
-
 @click.command(cls=CommandForBlastUsers, epilog=_EPILOG)
 @click.argument("queries")
 @click.argument("targets")
@@ -40,7 +35,7 @@ def _choice(*names: str) -> click.Choice[str]:
 )
 @click.option(
     "--mode",
-    type=_choice("auto", "blastp", "blastn", "blastx", "tblastn"),
+    type=options.choice("auto", "blastp", "blastn", "blastx", "tblastn"),
     default="auto",
     help="What is compared with what, as in BLAST. auto detects protein and DNA.",
 )
@@ -60,13 +55,13 @@ def _choice(*names: str) -> click.Choice[str]:
 @click.option("--genetic-code", default=1, metavar="N", help="NCBI's number; 11 is for bacteria.")
 @click.option(
     "--mask",
-    type=_choice("auto", "seg", "dust", "none"),
+    type=options.choice("auto", "seg", "dust", "none"),
     default="auto",
     help="Masks low complexity in queries. auto: dust for blastn, else seg. none gives raw scores.",
 )
 @click.option(
     "--statistics",
-    type=_choice("blast", "fitted"),
+    type=options.choice("blast", "fitted"),
     default="blast",
     help="BLAST's E-values, or ones fitted to each query's own chance scores, as in ssearch36.",
 )
@@ -103,17 +98,8 @@ def search(
     Reports every significant local alignment of the queries with the targets. QUERIES and TARGETS
     are FASTA or FASTQ files, compressed or not, or files from makedb; - is stdin.
     """
-    started, world = time.perf_counter(), None
-    from biowarp.compute.mpi import World, is_one_of_several_ranks
-
-    if mpi:
-        world = World()
-        process.before_exit.append(world.leave)
-    to_rank_0 = world.warnings.append if world and world.rank else None
-    show_messages(quiet=quiet, verbose=verbose, divert_warning=to_rank_0)
-    if not mpi and is_one_of_several_ranks():
-        log.warning("warning: without --mpi, each rank does the whole search on its own")
-    with world.reporting_to_rank_0() if world else contextlib.nullcontext():
+    started = time.perf_counter()
+    with joined_world("search", mpi=mpi, quiet=quiet, verbose=verbose) as world:
         from biowarp.cli.search_run import SearchRun
         from biowarp.compute.resources import Resources
         from biowarp.homology.reports.formats import Format
