@@ -58,7 +58,9 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_WORD, len(lanes))(lanes))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+def vector_address(
+    context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any
+) -> Any:
     if array_type.layout != "C":
         raise TypeError("vectors need a contiguous array")
     fields = context.make_array(array_type)(context, builder, array)
@@ -85,7 +87,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     vector = _VectorType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, args[0], args[1], vector.llvm)
+        address = vector_address(context, builder, array, args[0], args[1], vector.llvm)
         return builder.load(address, align=1)
 
     return vector(array, types.intp), emit
@@ -96,7 +98,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     vector = _VectorType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, args[0], args[1], vector.llvm)
+        address = vector_address(context, builder, array, args[0], args[1], vector.llvm)
         builder.store(args[2], address, align=1)
         return context.get_dummy_value()
 
@@ -320,7 +322,9 @@ def look_up(_: Any, tables: Any, start: Any, keys: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.VectorType(_BYTE, TABLE_SIZE)
-        table = builder.load(_address(context, builder, tables, args[0], args[1], kind), align=1)
+        table = builder.load(
+            vector_address(context, builder, tables, args[0], args[1], kind), align=1
+        )
         return _emit_look_up(builder, table, args[2])
 
     return vector(tables, types.intp, keys), emit

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from llvmlite import ir
 
-from biowarp.compute import jit  # noqa: F401  (it applies BIOWARP_SIMD before Numba loads)
+from biowarp.compute.vectors import vector_address  # it applies BIOWARP_SIMD before Numba loads
 from biowarp.multiple.large.layout import LANES
 
 # isort: split
@@ -44,8 +44,9 @@ def _address(
     context: Any, builder: Any, signature: Any, args: Any, first: int = 0, kind: Any = _LLVM
 ) -> Any:
     """For the array and the index that are the arguments from `first` on."""
-    data = context.make_array(signature.args[first])(context, builder, args[first]).data
-    return builder.bitcast(builder.gep(data, [args[first + 1]]), kind.as_pointer())
+    return vector_address(
+        context, builder, signature.args[first], args[first], args[first + 1], kind
+    )
 
 
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
