@@ -18,7 +18,7 @@ from biowarp.multiple.family import Family
 from biowarp.multiple.library import CERTAIN
 from biowarp.multiple.model import clades, folding
 from biowarp.multiple.model.features import classes_of
-from biowarp.multiple.model.network import activations
+from biowarp.multiple.model.network import UNIT, activations, sites_of
 from biowarp.multiple.model.stored import load_model, save_model
 from biowarp.multiple.tree import upgma
 from biowarp.sequences import alphabet
@@ -162,11 +162,26 @@ def test_a_saved_model_loads_whole(tmp_path, nucleotide):
     np.testing.assert_equal(load_model(nucleotide, tmp_path), model)
 
 
-def test_training_follows_the_gradient_of_its_loss(monkeypatch):
+@pytest.fixture
+def gradients(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent.parent / "training")
-    gradients = importlib.import_module("gradients")
-    for module in (gradients, importlib.import_module("biowarp.multiple.model.network")):
-        monkeypatch.setattr(module, "rough_exp2", np.exp2)  # the gradient is the smooth one's
+    return importlib.import_module("gradients")
+
+
+@pytest.mark.parametrize("nucleotide", [False, True])
+def test_sites_are_those_of_training_rounded(engine, gradients, monkeypatch, nucleotide):
+    monkeypatch.setattr("biowarp.multiple.model.network._RESIDUES_PER_TASK", 20)
+    network, offsets = load_model(nucleotide).alone, np.array([0, 1, 30, 37, 45, 90])
+    features = 4 * np.random.default_rng(0).standard_normal((90, len(network.hidden) - 1), "f")
+    sites = sites_of(network, features.__getitem__, offsets, engine.workers)
+    *embeddings, opens = gradients.unrounded_sites(activations(network, features, offsets).outputs)
+    assert np.abs(embeddings).max() * UNIT > 128
+    np.testing.assert_array_equal(sites[:2], np.rint(np.multiply(embeddings, UNIT)).clip(-127, 127))
+    np.testing.assert_array_equal(sites.gap_open, opens)
+
+
+def test_training_follows_the_gradient_of_its_loss(gradients, monkeypatch):
+    monkeypatch.setattr(gradients, "rough_exp2", np.exp2)  # the gradient is the smooth one's
     network, random = load_model(False).alone, np.random.default_rng(0)
     features = tuple(0.2 * random.random((2, 12, len(network.hidden) - 1), np.float32))
     pair = features, (np.array([2, 3, 4, 8]), np.array([1, 2, 3, 9]))

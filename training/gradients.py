@@ -6,13 +6,10 @@ from pair_likelihood import expected_counts
 from biowarp.compute.arrays import Int64s, Singles, offsets_of
 from biowarp.multiple.model.network import (
     GAP_OPEN_BITS,
+    OPPOSING,
     Activations,
     Network,
     activations,
-    gap_openings,
-    rough_exp2,
-    spaced_out,
-    vectors_and_duals,
 )
 from biowarp.multiple.pairs.steps import HIGHEST_SCORE, LOWEST_SCORE, UNITS_PER_BIT
 
@@ -31,8 +28,7 @@ def loss_and_gradient(
     offsets = offsets_of(np.array([*map(len, features)]))
     first, second = slice(offsets[1]), slice(offsets[1], None)
     active = activations(network, np.vstack(features), offsets)
-    vectors, duals = vectors_and_duals(active.outputs, 1)
-    opens = gap_openings(active.outputs)
+    vectors, duals, opens = unrounded_sites(active.outputs)
     odds = rough_exp2(np.clip(vectors[first] @ duals[second].T, *_SCORE_RANGE))
     gaps = opens[first], opens[second], network.gaps.astype(np.float64)
     free = expected_counts(odds, *gaps)
@@ -49,6 +45,21 @@ def loss_and_gradient(
     return free.log_total - rewarded.log_total, Network(*layers, d_gaps)
 
 
+def unrounded_sites(outputs: Singles) -> tuple[Singles, Singles, Singles]:
+    """The vectors, duals and gap openings of `sites_of`, with 1 for its UNIT."""
+    vectors, duals = outputs.copy(), outputs.copy()
+    vectors[:, -1] = duals[:, -2] = 1
+    duals[:, -1] = outputs[:, -2]
+    duals[:, -2 - OPPOSING : -2] *= -1
+    squashed = outputs[:, -1] / (1 + np.abs(outputs[:, -1]))
+    return vectors, duals, rough_exp2((squashed - 1) * np.float32(GAP_OPEN_BITS / 2))
+
+
+def rough_exp2(bits: Singles) -> Singles:
+    """Straight between the powers of two, as the kernels have it."""
+    return ((bits * np.float32(1 << 23)).astype(np.int32) + np.int32(127 << 23)).view(np.float32)
+
+
 def _backwards(
     network: Network, active: Activations, offsets: Int64s, d_outputs: Singles
 ) -> tuple[Singles, Singles, Singles, Singles]:
@@ -59,8 +70,10 @@ def _backwards(
     features, hidden, context = np.hsplit(active.units, cuts)
     _, d_hidden, d_context = np.hsplit(d_outputs @ network.output[:-1].T, cuts)
     d_context = d_context * (context > 0)
-    places, taps = spaced_out(offsets, network.reach), 2 * network.reach + 1
-    d_spaced = np.zeros((places[-1] + taps, network.signals.shape[1]), np.float32)
+    spaces = np.repeat(np.arange(len(offsets) - 1) * network.reach, np.diff(offsets))
+    places, taps = np.arange(offsets[-1]) + spaces, 2 * network.reach + 1
+    windows = active.signals[places[:, None] + np.arange(taps)].reshape(len(places), -1)
+    d_spaced = np.zeros_like(active.signals)
     for tap, d_tap in enumerate(np.hsplit(d_context @ network.context[:-1].T, taps)):
         d_spaced[places + tap] += d_tap
     d_signals = d_spaced[places + network.reach]
@@ -68,6 +81,6 @@ def _backwards(
     return (
         of_layer(features, d_hidden),
         of_layer(hidden, d_signals),
-        of_layer(active.windows, d_context),
+        of_layer(windows, d_context),
         of_layer(active.units, d_outputs),
     )

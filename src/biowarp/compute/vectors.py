@@ -119,6 +119,20 @@ def splat(_: Any, like: Any, value: Any) -> Any:
 
 
 @_operation
+def load_splat(_: Any, array: Any, index: Any) -> Any:
+    """One element in every lane."""
+    vector = _VectorType(array.dtype)
+    single = ir.VectorType(vector.llvm.element, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = vector_address(context, builder, array, args[0], args[1], single)
+        element = builder.load(address, align=1)
+        return _shuffle(builder, element, element, [0] * vector.lanes)
+
+    return vector(array, types.intp), emit
+
+
+@_operation
 def registers(_: Any, like: Any, count: Any) -> Any:
     """A row of `count` vectors, a constant. It stays in registers if the loops over it unroll."""
     if not isinstance(count, types.IntegerLiteral):

@@ -31,10 +31,8 @@ class Views(NamedTuple):
     depths: Singles
 
     def features(self, rows: slice, own: Singles, classes: Bytes) -> Singles:
-        residues = self.residues[rows]
-        evidence = self.counts[rows], self.shares[rows], self.depths[rows]
-        columns = column_features(classes[residues], *evidence)
-        return np.hstack([own[residues], columns])
+        evidence = self.residues[rows], self.counts[rows], self.shares[rows], self.depths[rows]
+        return column_features(own, classes, *evidence)
 
 
 def views_of(

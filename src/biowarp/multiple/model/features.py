@@ -5,7 +5,7 @@ Only + - * / and square roots are used, in a fixed order, so every machine compu
 
 import numpy as np
 
-from biowarp.compute.arrays import Bytes, Int32s, Singles
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, Singles
 from biowarp.compute.jit import kernel
 from biowarp.compute.threads import Workers
 from biowarp.multiple.family import Family
@@ -65,31 +65,42 @@ def _nearness_to_ends(family: Family) -> Singles:
     return both
 
 
-def column_features(classes: Bytes, counts: Int32s, shares: Singles, depths: Singles) -> Singles:
-    """From what each amino acid is aligned with in its clade, as `Steps.neighbours` counts it.
+def column_features(
+    own: Singles, classes: Bytes, residues: Int64s, counts: Int32s, shares: Singles, depths: Singles
+) -> Singles:
+    """Residues' own features, then those of what each is aligned with in its clade.
 
-    The other sequences have these shares of the votes, and are worth `depths` unlike sequences.
+    That is counted by `Steps.neighbours`. The other sequences have these shares of the votes, and
+    are worth `depths` unlike sequences.
     """
-    features = np.empty((len(classes), AMINO_ACIDS + _SUMMARIES), np.float32)
-    _describe_columns(classes, counts, shares, depths, features)
+    features = np.empty((len(residues), own.shape[1] + AMINO_ACIDS + _SUMMARIES), np.float32)
+    _describe_columns(own, classes, residues, counts, shares, depths, features)
     return features
 
 
 @kernel
 def _describe_columns(
-    classes: Bytes, counts: Int32s, shares: Singles, depths: Singles, features: Singles
+    own: Singles,
+    classes: Bytes,
+    residues: Int64s,
+    counts: Int32s,
+    shares: Singles,
+    depths: Singles,
+    features: Singles,
 ) -> None:
     vote = 1 / (ALL_VOTES * CERTAIN)
-    for residue in range(len(classes)):
-        row, own, votes = features[residue], 1.0 - shares[residue], 0
+    for at, residue in enumerate(residues):
+        for feature in range(own.shape[1]):
+            features[at, feature] = own[residue, feature]
+        row, own_share, votes = features[at, own.shape[1] :], 1.0 - shares[at], 0
         for kind in range(AMINO_ACIDS + 1):
-            votes += counts[residue, kind]
-        scale, conservation = 1 / (votes * vote + own), 0.0
+            votes += counts[at, kind]
+        scale, conservation = 1 / (votes * vote + own_share), 0.0
         for kind in range(AMINO_ACIDS):
-            frequency = (counts[residue, kind] * vote + own * (kind == classes[residue])) * scale
+            frequency = (counts[at, kind] * vote + own_share * (kind == classes[residue])) * scale
             row[kind] = frequency
             conservation += frequency * frequency
-        row[AMINO_ACIDS] = shares[residue] - votes * vote  # in gaps
-        row[AMINO_ACIDS + 1] = np.sqrt((votes - counts[residue, -1]) * vote)  # before a gap
+        row[AMINO_ACIDS] = shares[at] - votes * vote  # in gaps
+        row[AMINO_ACIDS + 1] = np.sqrt((votes - counts[at, -1]) * vote)  # before a gap
         row[AMINO_ACIDS + 2] = conservation
-        row[AMINO_ACIDS + 3] = depths[residue] / (depths[residue] + 4.0)
+        row[AMINO_ACIDS + 3] = depths[at] / (depths[at] + 4.0)

@@ -1,15 +1,14 @@
 """A small convolutional network from residues' features to their sites."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from biowarp.compute.arrays import Int64s, Singles, spans
-from biowarp.compute.jit import kernel
+from biowarp.compute.arrays import Int8s, Int64s, Singles, spans
+from biowarp.compute.jit import helper, kernel
 from biowarp.compute.threads import Workers
-from biowarp.compute.vectors import as_floats, lane_count, load, registers, splat, store
+from biowarp.compute.vectors import lane_count, load, load_splat, registers, store
 from biowarp.multiple.pairs.steps import DIMENSIONS, LEAST_GAP_OPEN, Gaps, Sites
 
 OPPOSING = 2
@@ -18,16 +17,19 @@ UNIT = 32
 """The number 1 in a site's vector."""
 GAP_OPEN_BITS = -float(np.log2(LEAST_GAP_OPEN))
 
-_RESIDUES_PER_TASK = 1 << 15  # many, since each of a task's NumPy calls contends for the GIL
-_BYTES_PER_RESIDUE = 1400
+_RESIDUES_PER_TASK = 1 << 12
+_BYTES_PER_RESIDUE = 1000
 _ROWS_AT_ONCE = 8
-_WIDEST_VECTOR = 16
 
-Number = TypeVar("Number", np.int8, np.float32)
+_Block = tuple[Singles, int, int]
+"""Of each row of an array, so many items from one on. Inputs may run on into the next rows."""
 
 
 class Network(NamedTuple):
-    """Each layer has a row for each of its inputs, and a last row of offsets."""
+    """Each layer has a row for each of its inputs, and a last row of offsets.
+
+    None is wider than the output layer, whose width is DIMENSIONS.
+    """
 
     hidden: Singles  # from a residue's features
     signals: Singles  # from its hidden units: what its neighbours see of it
@@ -42,7 +44,7 @@ class Network(NamedTuple):
 
 
 class Activations(NamedTuple):
-    windows: Singles
+    signals: Singles  # with `reach` rows of zeros around each sequence, so no window sees two
     units: Singles  # the inputs of the output layer
     outputs: Singles
 
@@ -58,9 +60,7 @@ def sites_of(
         own = offsets[span[0] : span[1] + 1]
         rows = slice(own[0], own[-1])
         outputs = activations(network, features_of(rows), own - own[0]).outputs
-        gap_open[rows] = gap_openings(outputs)
-        whole = np.clip(np.rint(outputs * UNIT), -127, 127).astype(np.int8)
-        vectors[rows], duals[rows] = vectors_and_duals(whole, UNIT)
+        _round_to_sites(outputs, vectors[rows], duals[rows], gap_open[rows])
 
     workers.run(fill, spans(offsets, _RESIDUES_PER_TASK))
     return Sites(vectors, duals, gap_open, Gaps(*network.gaps.tolist()))
@@ -72,65 +72,94 @@ def working_bytes(residues: int, threads: int) -> int:
 
 
 def activations(network: Network, features: Singles, offsets: Int64s) -> Activations:
-    hidden = np.maximum(_layer(network.hidden, features), 0)
-    width = network.signals.shape[1]
-    places = spaced_out(offsets, network.reach)
-    signals = np.zeros((places[-1] + 1 + 2 * network.reach, width), np.float32)
-    signals[places + network.reach] = _layer(network.signals, hidden)
-    sliding = np.lib.stride_tricks.sliding_window_view(signals.ravel(), len(network.context) - 1)
-    windows = sliding[places * width]
-    units = np.hstack([features, hidden, np.maximum(_layer(network.context, windows), 0)])
-    return Activations(windows, units, _layer(network.output, units))
-
-
-def spaced_out(offsets: Int64s, reach: int) -> Int64s:
-    """Places for the residues, with room between sequences so that no window sees two."""
-    return np.arange(offsets[-1]) + np.repeat(np.arange(len(offsets) - 1) * reach, np.diff(offsets))
-
-
-def vectors_and_duals(
-    outputs: NDArray[Number], one: int
-) -> tuple[NDArray[Number], NDArray[Number]]:
-    """Their product is that of the embeddings plus both biases, in bits."""
-    vectors, duals = outputs.copy(), outputs.copy()
-    vectors[:, -1] = duals[:, -2] = one
-    duals[:, -1] = outputs[:, -2]
-    duals[:, -2 - OPPOSING : -2] *= -1
-    return vectors, duals
-
-
-def gap_openings(outputs: Singles) -> Singles:
-    squashed = outputs[:, -1] / (1 + np.abs(outputs[:, -1]))
-    return rough_exp2((squashed - 1) * np.float32(GAP_OPEN_BITS / 2))
-
-
-def rough_exp2(bits: Singles) -> Singles:
-    """Straight between the powers of two, and unlike `exp2` the same on every machine."""
-    return ((bits * np.float32(1 << 23)).astype(np.int32) + np.int32(127 << 23)).view(np.float32)
-
-
-def _layer(weights: Singles, inputs: Singles) -> Singles:
-    width = weights.shape[1]
-    padded = np.zeros((len(weights), width + -width % _WIDEST_VECTOR), np.float32)
-    padded[:, :width] = weights
-    outputs = np.empty((len(inputs), padded.shape[1]), np.float32)
-    _multiply(padded, inputs.view(np.int32), outputs)
-    return outputs[:, :width]
+    """By one kernel, since threads would contend for the GIL at each of many NumPy calls."""
+    count, spaces = len(features), len(offsets) * network.reach
+    active = Activations(
+        np.empty((count + spaces, network.signals.shape[1]), np.float32),
+        np.empty((count, len(network.output) - 1), np.float32),
+        np.empty((count, DIMENSIONS), np.float32),
+    )
+    weights = np.zeros((4, max(map(len, network)), DIMENSIONS), np.float32)
+    for padded, layer in zip(weights, network[:4], strict=True):
+        padded[: len(layer), : layer.shape[1]] = layer
+    sums = np.empty((_ROWS_AT_ONCE, DIMENSIONS), np.float32)
+    _activate(weights, network.hidden.shape[1], network.reach, features, offsets, *active, sums)
+    return active
 
 
 @kernel
-def _multiply(weights: Singles, inputs: NDArray[np.int32], outputs: Singles) -> None:
-    """Not BLAS, whose order of summing, and so its rounding, differs between machines."""
-    (count, sources), width = inputs.shape, outputs.shape[1]
-    sums = registers(weights, _ROWS_AT_ONCE)
+def _activate(
+    weights: Singles,
+    hidden: int,
+    reach: int,
+    features: Singles,
+    offsets: Int64s,
+    signals: Singles,
+    units: Singles,
+    outputs: Singles,
+    sums: Singles,
+) -> None:
+    given, width, every = features.shape[1], signals.shape[1], units.shape[1]
+    for sequence in range(len(offsets)):
+        for row in range(reach):
+            for signal in range(width):
+                signals[offsets[sequence] + sequence * reach + row, signal] = 0
+    for sequence in range(len(offsets) - 1):
+        first, stop = offsets[sequence], offsets[sequence + 1]
+        for row in range(first, stop):
+            for feature in range(given):
+                units[row, feature] = features[row, feature]
+        own, spaced = units[first:stop], signals[first + sequence * reach :]
+        for layer in range(4):  # a loop, so that `_apply` is compiled once
+            if layer == 0:
+                inputs, results = (own, 0, given), (own, given, hidden)
+            elif layer == 1:
+                inputs, results = (own, given, hidden), (spaced[reach:], 0, width)
+            elif layer == 2:
+                inputs = spaced, 0, (2 * reach + 1) * width
+                results = own, given + hidden, every - given - hidden
+            else:
+                inputs, results = (own, 0, every), (outputs[first:], 0, DIMENSIONS)
+            _apply(weights[layer], stop - first, inputs, results, layer % 2 == 0, sums)
+
+
+@helper
+def _apply(
+    weights: Singles, count: int, inputs: _Block, results: _Block, rectified: bool, sums: Singles
+) -> None:
+    """Not by BLAS, whose order of summing, and so its rounding, differs between machines."""
+    (source, source_start, sources), (target, target_start, width) = inputs, results
+    totals, floor = registers(weights, _ROWS_AT_ONCE), np.float32(0 if rectified else -np.inf)
     for first in range(0, count, _ROWS_AT_ONCE):
         for unit in range(0, width, lane_count(weights)):
             for row in range(_ROWS_AT_ONCE):
-                sums[row] = load(weights, sources * width + unit)
-            for source in range(sources):
-                factors = load(weights, source * width + unit)
+                totals[row] = load(weights, sources * DIMENSIONS + unit)
+            for at in range(sources):
+                factors = load(weights, at * DIMENSIONS + unit)
                 for row in range(_ROWS_AT_ONCE):
-                    value = as_floats(splat(inputs, inputs[min(first + row, count - 1), source]))
-                    sums[row] = sums[row] + value * factors
+                    start = min(first + row, count - 1) * source.shape[1] + source_start
+                    totals[row] = totals[row] + load_splat(source, start + at) * factors
             for row in range(_ROWS_AT_ONCE):
-                store(outputs, min(first + row, count - 1) * width + unit, sums[row])
+                store(sums, row * DIMENSIONS + unit, totals[row])
+        for row in range(min(_ROWS_AT_ONCE, count - first)):
+            finished = target[first + row, target_start:]
+            for unit in range(width):
+                finished[unit] = max(sums[row, unit], floor)
+
+
+@kernel
+def _round_to_sites(outputs: Singles, vectors: Int8s, duals: Int8s, gap_open: Singles) -> None:
+    """The product of a vector and a dual is that of the embeddings plus both biases, in bits."""
+    one, most = np.float32(1), np.float32(127)
+    for row in range(len(outputs)):
+        output, vector, dual = outputs[row], vectors[row], duals[row]
+        for at in range(DIMENSIONS):
+            scaled = np.rint(output[at] * np.float32(UNIT))
+            vector[at] = dual[at] = np.int32(min(max(scaled, -most), most))
+        vector[-1], dual[-2], dual[-1] = UNIT, UNIT, vector[-2]
+        for at in range(-2 - OPPOSING, -2):
+            dual[at] = -vector[at]
+        bits = (output[-1] / (one + abs(output[-1])) - one) * np.float32(GAP_OPEN_BITS / 2)
+        # Straight between the powers of two, and unlike `exp2` the same on every machine.
+        pattern = np.int32(bits * np.float32(1 << 23)) + (127 << 23)
+        gap_open[row] = np.int32(pattern).view(np.float32)
