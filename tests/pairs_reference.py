@@ -144,7 +144,7 @@ def agreement(family, weights, classes):
         starts = family.offsets[:-1]
         return np.add.reduceat(np.add.reduceat(values, starts, 0), starts, 1)
 
-    return [*map(by_sequences, (weights, weights**2, weights * (classes[:, None] == classes)))]
+    return [*map(by_sequences, (weights**2, weights * (classes[:, None] == classes)))]
 
 
 def neighbours(family, weights, classes, votes):

@@ -197,7 +197,7 @@ extern "C" __global__ void join_pieces(const Piece* __restrict__ pieces, int res
   }
 }
 
-// A warp for each two sequences. sums: mass, sharpness and identity, each a square matrix.
+// A warp for each two sequences. sums: sharpness and identity, each a square matrix.
 extern "C" __global__ void agreement(const long long* __restrict__ starts,
                                      const unsigned* __restrict__ entries,
                                      const long long* __restrict__ offsets, int sequences,
@@ -205,18 +205,17 @@ extern "C" __global__ void agreement(const long long* __restrict__ starts,
   const long long pair = thread_number() / WARP, square = (long long)sequences * sequences;
   const long long x = pair / sequences, y = pair % sequences;
   if (pair >= square || y < x) return;
-  long long parts[3] = {};
+  long long parts[2] = {};
   for (int a = offsets[x] + lane_number(); a < offsets[x + 1]; a += WARP) {
     const long long stop = starts[a + 1];
     for (long long place = first_from(entries, starts[a], stop, offsets[y]); place < stop; place++) {
       const unsigned b = entries[place] >> WEIGHT_BITS, weight = entries[place] & LARGEST_WEIGHT;
       if (b >= offsets[y + 1]) break;
-      parts[0] += weight;
-      parts[1] += weight * weight;
-      parts[2] += classes[a] == classes[b] ? weight : 0;
+      parts[0] += weight * weight;
+      parts[1] += classes[a] == classes[b] ? weight : 0;
     }
   }
-  for (int part = 0; part < 3; part++) {
+  for (int part = 0; part < 2; part++) {
     const long long sum = warp_sum(parts[part]);
     if (lane_number() == 0) sums[part * square + pair] = sums[part * square + y * sequences + x] = sum;
   }

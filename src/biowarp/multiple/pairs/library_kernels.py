@@ -172,9 +172,8 @@ def sum_agreement(
             if partner < residue:
                 break
             other = np.uint64(owners[partner])
-            of_sequence[other, 0] += weight
-            of_sequence[other, 1] += weight * weight
-            of_sequence[other, 2] += weight * (classes[partner] == classes[residue])
+            of_sequence[other, 0] += weight * weight
+            of_sequence[other, 1] += weight * (classes[partner] == classes[residue])
 
 
 @kernel

@@ -55,8 +55,7 @@ class Sites(NamedTuple):
 class Agreement(NamedTuple):
     """Sums over the entries between each two sequences."""
 
-    mass: Int64s  # of the weight
-    sharpness: Int64s  # of its square
+    sharpness: Int64s  # of the weight's square
     identity: Int64s  # of the weight, where both residues are of one class
 
 
