@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 from conftest import require_gpu
@@ -219,6 +220,42 @@ def test_auto_moves_to_the_gpu_once_the_work_adds_up(monkeypatch):
     assert database.device.startswith("cpu")
     assert list(database.search(PEPTIDE)) == first
     assert database.device.startswith("cuda:0")
+
+
+@pytest.fixture
+def pools(monkeypatch):
+    """Every pool of GPU memory that is made."""
+    require_gpu()
+    import cupy
+
+    made, new_pool = [], cupy.cuda.MemoryPool
+    monkeypatch.setattr(cupy.cuda, "MemoryPool", lambda: made.append(new_pool()) or made[-1])
+    return made
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        partial(biowarp.search, PEPTIDE, PEPTIDE),
+        partial(biowarp.align, PEPTIDE, PEPTIDE, max_gpu_memory="1G"),
+        partial(biowarp.msa_many, [[PEPTIDE, PEPTIDE[2:], PEPTIDE[:-2]]] * 3),
+    ],
+)
+def test_a_call_gives_its_gpu_memory_back(pools, call):
+    call(device="cuda")
+    assert {pool.total_bytes() for pool in pools} == {0}
+
+
+def test_gpu_memory_that_outlives_its_user_is_given_back_by_the_next(pools):
+    import cupy
+
+    gpu = devices.require_gpu("cuda")
+    with gpu.with_own_pool(None).active():
+        array = cupy.empty(1 << 20, "u1")
+    assert pools[0].total_bytes() == array.nbytes
+    del array
+    gpu.with_own_pool(None)
+    assert pools[0].total_bytes() == 0
 
 
 def test_a_gpu_with_no_room_is_refused(gpu, monkeypatch):

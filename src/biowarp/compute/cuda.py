@@ -9,6 +9,8 @@ import copy
 import functools
 import os
 import threading
+import weakref
+from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,6 +73,7 @@ class Gpu:
         )
         self._modules: dict[object, Any] = {}
         self._compiling = threading.Lock()  # so that threads which start together compile once
+        self._unemptied_pools: deque[Any] = deque()
 
     @property
     def abilities(self) -> Abilities:
@@ -86,11 +89,22 @@ class Gpu:
 
     def with_own_pool(self, max_bytes: int | None) -> "Gpu":
         """The same GPU, whose arrays come from a pool that goes when this object does."""
+        with contextlib.suppress(IndexError):  # another thread took the last
+            for _ in range(len(self._unemptied_pools)):
+                self._empty(self._unemptied_pools.popleft())
         twin = copy.copy(self)
         twin._pool = cupy.cuda.MemoryPool()
         with twin.active():
             twin._pool.set_limit(size=max_bytes or 0)
+        weakref.finalize(twin, self._empty, twin._pool).atexit = False
         return twin
+
+    def _empty(self, pool: Any) -> None:
+        """CuPy never frees the idle blocks of a dropped pool, so one with live arrays is kept."""
+        with contextlib.suppress(DeviceError), self.active():
+            pool.free_all_blocks()
+            if pool.total_bytes():
+                self._unemptied_pools.append(pool)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
