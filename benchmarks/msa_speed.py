@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import BIOWARP, core_count, print_row, print_table, processor, run, seconds_of
 
-TABLES = ("one-thread", "all-cores", "balifam1000", "balifam10000")
+TABLES = ("balibase15", "balibase81", "balifam1000", "balifam10000")
 
 # One process for all families, as biowarp has.
 FAMSA = """
@@ -26,31 +26,35 @@ for path in map(pathlib.Path, sys.argv[3:]):
 
 
 def families_for(table: str, data: Path) -> list[Path]:
-    """Largest first. MUSCLE takes a minute or two for either subset of BAliBASE."""
+    """Largest first. MUSCLE takes about a minute: on one core for 15, on 16 cores for 81."""
     with (data / "families.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     balibase = [row for row in rows if row["set"].startswith("RV")]
     chosen = {
-        "one-thread": [row for row in balibase if int(row["pair_cells"]) <= 6e7][::4],
-        "all-cores": [row for row in balibase if int(row["pair_cells"]) <= 2e8],
+        "balibase15": [row for row in balibase if int(row["pair_cells"]) <= 6e7][::4],
+        "balibase81": [row for row in balibase if int(row["pair_cells"]) <= 2e8],
     }.get(table) or [row for row in rows if row["set"] == table]
     chosen.sort(key=lambda row: -int(row["pair_cells"]))
     return [data / "in" / f"{row['name']}.fa" for row in chosen]
 
 
-def muscle(program: str, families: Sequence[Path], threads: int, folder: Path) -> None:
-    """A process for each thread keeps all cores busy, unlike threads within small families."""
+def muscle_seconds(program: str, families: Sequence[Path], threads: int, folder: Path) -> float:
+    """The better of a process for each thread, and of all threads on one family at a time."""
 
-    def align(family: Path) -> None:
-        run(program, "-align", family, "-output", folder / family.name, "-threads", 1, "-quiet")
+    def align(own_threads: int, family: Path) -> None:
+        output = folder / family.name
+        run(program, "-align", family, "-output", output, "-threads", own_threads, "-quiet")
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(align, families))
+    def align_all(processes: int) -> None:
+        with ThreadPoolExecutor(processes) as pool:
+            list(pool.map(partial(align, threads // processes), families))
+
+    return min(seconds_of(partial(align_all, processes), 1) for processes in {1, threads})
 
 
 def measure(table: str, options: argparse.Namespace, folder: Path) -> None:
     families = families_for(table, options.data)
-    counts = {"one-thread": [1], "all-cores": [core_count()]}.get(table, options.threads)
+    counts = [core_count()] if table == "balibase81" else options.threads
     print(f"\n{table}: {len(families)} families on {processor()}")
     print_table(("program", "threads", "seconds", "speed", "host MB"))
     for threads in counts:
@@ -58,8 +62,7 @@ def measure(table: str, options: argparse.Namespace, folder: Path) -> None:
             famsa = partial(run, sys.executable, "-c", FAMSA, threads, folder, *families)
             peer, theirs = "FAMSA", seconds_of(famsa, 1)
         else:
-            theirs = seconds_of(partial(muscle, options.muscle, families, threads, folder), 1)
-            peer = "MUSCLE 5"
+            peer, theirs = "MUSCLE 5", muscle_seconds(options.muscle, families, threads, folder)
         print_row(peer, threads, f"{theirs:.1f}", "", "")
         for device in options.devices if threads == core_count() else ["cpu"]:
             command = *BIOWARP, "msa", *families, "--out-dir", folder, "--device", device
@@ -75,7 +78,7 @@ def main() -> None:
     parser.add_argument("--muscle", default="muscle")
     parser.add_argument("--devices", nargs="+", default=["cpu"])
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, core_count()], help="balifam")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, core_count()])
     parser.add_argument("--repeats", type=int, default=3, help="of biowarp, to take the median of")
     options = parser.parse_args()
     for table in options.tables:
