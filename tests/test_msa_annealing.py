@@ -215,6 +215,16 @@ def test_devices_and_threads_agree(cpu_or_cuda, lengths, strays, population, obj
     np.testing.assert_array_equal(other.confidence, alone.confidence)
 
 
+@pytest.mark.parametrize("task_work", [1, 1 << 19, 1 << 40])
+def test_threads_that_run_on_into_the_next_generation_change_nothing(monkeypatch, task_work):
+    case, options = make_case([40, 50, 45, 30, 50]), {"population": 200, "patience": 0}
+    alone = run(case, generations=7, **options)
+    monkeypatch.setattr("biowarp.multiple.annealing.cpu.population._MOST_TASK_WORK", task_work)
+    crowded = run(case, threads=8, generations=7, **options)
+    assert crowded.curve == alone.curve
+    np.testing.assert_array_equal(crowded.columns, alone.columns)
+
+
 def test_seeds_differ():
     case = make_case([40] * 8)
     assert run(case, seed=1).curve != run(case, seed=2).curve

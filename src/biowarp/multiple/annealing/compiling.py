@@ -1,6 +1,5 @@
 """Pointers, and other things that keep the search's one large kernel quick to compile."""
 
-from collections.abc import Callable
 from typing import Any, Protocol, cast
 
 import numba
@@ -33,18 +32,6 @@ class _AddressOf(Protocol):
 
 
 address_of = cast(_AddressOf, intrinsic(_address_of))
-
-
-def _take_ticket(context: Any, counter: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        one = context.get_constant(types.int64, 1)
-        return builder.atomic_rmw("add", arguments[0], one, "monotonic")
-
-    return types.int64(counter), generate
-
-
-take_ticket = cast(Callable[[Pointer], int], intrinsic(_take_ticket))
-"""In kernels: add 1 to an int64 that threads share, and return what it was."""
 
 
 def inlined(function: Function) -> Function:

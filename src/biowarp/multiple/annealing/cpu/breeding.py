@@ -1,9 +1,9 @@
-"""Progressive starts, and one generation of selection, crossover and mutation."""
+"""Progressive starts, and generations of selection, crossover and mutation."""
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.jit import kernel
-from biowarp.multiple.annealing.compiling import Pointer, address_of, inlined, step, take_ticket
-from biowarp.multiple.annealing.cpu import sum_of_pairs
+from biowarp.multiple.annealing.compiling import Pointer, address_of, inlined, step
+from biowarp.multiple.annealing.cpu import counters, sum_of_pairs
 from biowarp.multiple.annealing.cpu.chains import pair_by_library, pair_leftovers
 from biowarp.multiple.annealing.cpu.crossover import take_better_blocks
 from biowarp.multiple.annealing.cpu.joining import lift, merge, put_back, score_columns, weigh
@@ -36,26 +36,38 @@ def breed(
     problem: Problem,
     scheme: Scheme | None,
     rules: Rules,
-    now: Round,
+    rounds: Int64s,
     recipes: Int32s,
     islands: Int32s,
     guides: Int32s,
-    parents: Individuals,
-    children: Individuals,
-    next_row: Int64s,
+    current: Individuals,
+    spare: Individuals,
+    fitness: Int64s,
+    counts: Int64s,
     stop: int,
     narrow: Int32s,
     wide: Int64s,
 ) -> None:
-    """Make rows of `children` up to `stop`. Threads share `next_row`, and so finish together."""
+    """Make children up to number `stop`, counting through all `rounds`, and note their `fitness`.
+
+    The rounds write to `spare` and `current` in turn. Threads share `counts`: of the children
+    begun, and of those finished. A thread waits only for children that others are making.
+    """
+    begun, finished = address_of(counts, 0), address_of(counts, 1)
     for _ in range(stop):
-        row = take_ticket(address_of(next_row, 0))
-        if row >= stop:
+        child = counters.add(begun, 1)
+        if child >= stop:
             break
-        children.vitals[row, FITNESS], children.vitals[row, WIDTH] = _make_child(
+        turn, row = divmod(child, fitness.shape[1])
+        now = Round(rounds[turn, 0], rounds[turn, 1], rounds[turn, 2])
+        parents, children = (spare, current) if turn % 2 else (current, spare)
+        counters.wait_for(finished, child - row)
+        fitness[turn, row], children.vitals[row, WIDTH] = _make_child(
             problem, scheme, rules, now, recipes, islands, guides, parents, children, row,
             narrow, wide,
         )  # fmt: skip
+        children.vitals[row, FITNESS] = fitness[turn, row]
+        counters.add(finished, 1)
 
 
 @inlined

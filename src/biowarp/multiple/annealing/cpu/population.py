@@ -1,8 +1,7 @@
 """A population in host memory, bred by the workers."""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.threads import Workers
 from biowarp.multiple.annealing.cpu import breeding
 from biowarp.multiple.annealing.cpu.scratch import new_scratch
-from biowarp.multiple.annealing.layout import FITNESS, WIDTH, Individuals, Problem, Round
+from biowarp.multiple.annealing.layout import WIDTH, Individuals, Problem, Round
 from biowarp.multiple.annealing.plan import Plan
 from biowarp.multiple.annealing.population import Individual
 from biowarp.multiple.library import Library
@@ -19,8 +18,8 @@ _LEAST_TASK_WORK, _MOST_TASK_WORK = 1 << 17, 1 << 25
 _SUPPORT_TASK_ENTRIES = 1 << 20
 _SMALL_GENERATION = 1 << 18
 """Generations with no more work than this stay on one worker, which spares the GIL."""
-
-Runner = Callable[[Callable[[int], None], Sequence[int]], None]
+_ROWS_WORTH_WAITING = 16
+"""With so many for each thread, waiting for a generation's last rows costs less than waking."""
 
 
 class CpuPopulation:
@@ -32,23 +31,12 @@ class CpuPopulation:
     def start(self, guides: Int32s, widest: int) -> Int64s:
         self._guides, self._widest, self._local = guides, widest, threading.local()
         self._parents, self._children = self._new_individuals(), self._new_individuals()
-        self._make_generation(Round(0, 0, 0), 2 * self._plan.entry_count, self._workers.run)
+        self._make_generations([Round(0, 0, 0)], 2 * self._plan.entry_count)
         vitals: Int64s = self._parents.vitals[:-1].copy()
         return vitals
 
     def breed(self, rounds: Sequence[Round]) -> Int64s:
-        fitness = np.empty((len(rounds), self._count), np.int64)
-
-        def make_all(run: Runner) -> None:
-            for index, now in enumerate(rounds):
-                self._make_generation(now, self._plan.rules.quota, run)
-                fitness[index] = self._parents.vitals[:-1, FITNESS]
-
-        if self._count * self._plan.rules.quota > _SMALL_GENERATION:
-            make_all(self._workers.run)
-        else:
-            self._workers.run(make_all, [_run_once])
-        return fitness
+        return self._make_generations(rounds, self._plan.rules.quota)
 
     def individual(self, row: int) -> Individual:
         columns, scores, vitals = self._parents
@@ -78,26 +66,30 @@ class CpuPopulation:
             np.zeros((rows, 2), np.int64),
         )
 
-    def _make_generation(self, now: Round, work_of_row: int, run: Runner) -> None:
+    def _make_generations(self, rounds: Sequence[Round], work_of_row: int) -> Int64s:
         """In waves, each of one task for a thread, so that an interrupt leaves little running."""
-        work_of_row = max(work_of_row, 1)
-        wave = self._workers.threads * max(_MOST_TASK_WORK // work_of_row, 1)
-        for first in range(0, self._count, wave):
-            rows, next_row = min(wave, self._count - first), np.array([first], np.int64)
-            tasks = min(self._workers.threads, rows, 1 + rows * work_of_row // _LEAST_TASK_WORK)
-            run(partial(self._make_rows, now, next_row), [first + rows] * tasks)
-        self._parents, self._children = self._children, self._parents
+        plan, family, count = self._plan, self._plan.family, self._count
+        table, fitness = np.array(rounds, np.int64), np.empty((len(rounds), count), np.int64)
+        counts = np.zeros(2, np.int64)
 
-    def _make_rows(self, now: Round, next_row: Int64s, stop: int) -> None:
-        plan, family = self._plan, self._plan.family
-        if not hasattr(self._local, "scratch"):
-            self._local.scratch = new_scratch(len(family), len(family.residues), self._widest)
-        breeding.breed(
-            self._problem, plan.scheme, plan.rules, now, plan.recipes, plan.islands, self._guides,
-            self._parents, self._children, next_row, stop, *self._local.scratch,
-        )  # fmt: skip
+        def make_rows(stop: int) -> None:
+            if not hasattr(self._local, "scratch"):
+                self._local.scratch = new_scratch(len(family), len(family.residues), self._widest)
+            breeding.breed(
+                self._problem, plan.scheme, plan.rules, table, plan.recipes, plan.islands,
+                self._guides, self._parents, self._children, fitness, counts, stop,
+                *self._local.scratch,
+            )  # fmt: skip
 
-
-def _run_once(task: Callable[[int], None], items: Sequence[int]) -> None:
-    """The first task takes all rows."""
-    task(items[0])
+        work = count * work_of_row
+        tasks = 1 if work <= _SMALL_GENERATION else 1 + work // _LEAST_TASK_WORK
+        tasks = min(tasks, self._workers.threads, max(count, 1))
+        wave = tasks * max(_MOST_TASK_WORK // max(work_of_row, 1), 1)
+        runs_on = tasks == 1 or count >= tasks * _ROWS_WORTH_WAITING
+        while (first := int(counts[1])) < fitness.size:
+            stop = min(first + wave, fitness.size if runs_on else first - first % count + count)
+            counts[0] = first
+            self._workers.run(make_rows, [stop] * min(tasks, stop - first))
+        if len(rounds) % 2:
+            self._parents, self._children = self._children, self._parents
+        return fitness
