@@ -33,7 +33,7 @@ from biowarp.sequences import alphabet
 
 RANKS = 4
 ISLANDS = 4
-FAMILIES_IN_FLIGHT = 8
+FAMILIES_IN_FLIGHT = 4
 SAMPLES = 8, 40  # populations from which the time of one thread is extrapolated
 
 

@@ -4,11 +4,12 @@ import gzip
 import itertools
 import re
 import threading
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from conftest import biowarp_cli, fasta
+from conftest import biowarp_cli, fasta, require_gpu
 from msa_sequences import check_valid, family_of, random_text, relatives
 from test_msa_users_command import GLOBINS, needs_mpi, on_ranks
 
@@ -232,6 +233,43 @@ def test_a_glance_counts_neither_headers_nor_gaps(tmp_path):
     (tmp_path / "packed").write_bytes(gzip.compress(text))
     sizes = [glance_at(str(tmp_path / name)) for name in ("plain", "packed", "absent")]
     assert sizes == [(2, 10), (0, 0), (0, 0)]
+
+
+@pytest.mark.parametrize("method", ["accurate", "large"])
+def test_a_family_too_large_for_the_gpu_is_refused_with_a_size_that_will_do(method):
+    require_gpu()
+    texts, options = texts_of(12, 150), {"device": "cuda", "method": method, "generations": 1}
+    with pytest.raises(MemoryLimitError, match="only 1 MiB; allow more with --max-gpu") as refusal:
+        biowarp.msa(texts, max_gpu_memory="1M", **options)
+    enough = re.search(r"needs (\d+) MiB on cuda:0", str(refusal.value))[1]
+    rows = biowarp.msa(texts, max_gpu_memory=f"{enough}M", **options).rows
+    assert list(rows) == list(biowarp.msa(texts, **options | {"device": "cpu"}).rows)
+
+
+@pytest.fixture
+def small_gpu(monkeypatch):
+    gpu = SimpleNamespace(active=nullcontext, describe=lambda: "cuda:0", spare_memory=lambda: MIB)
+    gpu.with_own_pool = lambda _: gpu
+    monkeypatch.setattr(batch, "require_gpu", lambda _: gpu)
+    monkeypatch.setattr(devices, "gpus", lambda: [SimpleNamespace(usable=True, name="cuda:0")])
+    monkeypatch.setattr(devices, "mention_gpu_lacking_its_extra", lambda: None)
+    monkeypatch.setattr(device_choice, "worth_a_gpu", lambda *_: True)
+    monkeypatch.setattr(Resources, "own_gpus", lambda *_: ["cuda:0"])
+
+
+def test_auto_leaves_a_gpu_that_is_too_small(small_gpu):
+    with pytest.warns(biowarp.BiowarpWarning, match=r"the CPU, since a family needs \d+ MiB"):
+        [aligned] = outcomes([job_of(12, 150)], Resources("auto", 1))
+    assert len(aligned.columns) == 12 * 150
+
+
+def test_a_family_too_large_for_one_ranks_gpu_is_skipped_by_all(small_gpu):
+    others = iter([[], [1], [0]])  # its refusals, that it has a GPU, its refusals there
+    world = SimpleNamespace(size=2, concatenated=lambda own: np.array([*own, *next(others)], int))
+    done = Batch([job_of(2, 5), job_of(12, 150)], Settings(), Resources("cuda", 1), world)
+    errors = {each.index: str(each.outcome) for each in done}
+    assert "MiB on every rank's GPU" in errors[0]
+    assert errors[1].endswith("on cuda:0, but may use only 1 MiB; use --device cpu")
 
 
 def test_no_rank_keeps_a_gpu_if_another_has_none(monkeypatch):

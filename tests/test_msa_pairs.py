@@ -237,6 +237,7 @@ def test_every_rank_ends_with_the_whole_library(lengths):
 )
 def test_the_gpu_equals_the_cpu(gpu, lengths, gpu_bytes, team, monkeypatch):
     monkeypatch.setattr(cuda_plan, "TEAMS", [team, team])
+    monkeypatch.setattr("biowarp.multiple.pairs.cuda._SHARE_OF_MEMORY", 16)  # lists overflow
     assert digest(gpu, lengths, gpu_bytes=gpu_bytes) == digest("cpu", lengths)
 
 

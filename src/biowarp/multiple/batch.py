@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Batch", "Done", "Job", "start_device_early"]
 
-_FAMILIES_ON_A_GPU = 8
+_FAMILIES_ON_A_GPU = 4  # the fastest of 1 to 16 on an H100
 # Devices are chosen by the cells of a search. At this rate a GPU takes over from 2 s of the CPU's.
 _SEARCH_CELLS_PER_SECOND = 30_000_000_000
 
@@ -93,13 +93,14 @@ class Batch:
             except BiowarpError as error:
                 self._refused.append(Done(index, error, ""))
         if self._world:
-            self._refuse_with_other_ranks(self._world)
+            self._refuse_with_other_ranks(self._world, on_gpu=False)
         self._warn_of_idle_options()
         self._gpu: Gpu | None = None
         self._streams = threading.local()
         self._choose_device()
         if self._world:
             self._agree_on_device(self._world)
+            self._refuse_with_other_ranks(self._world, on_gpu=True)
         self._memory = resources.data_bytes(with_gpu=self._gpu is not None)
         self.device = (
             self._gpu.describe() if self._gpu else f"cpu ({counted(resources.threads, 'thread')})"
@@ -113,7 +114,7 @@ class Batch:
         yield from self._refused
         longest_first = sorted(self._plans, key=lambda index: -self._plans[index].seconds)
         threads = self._resources.threads
-        at_once = _FAMILIES_ON_A_GPU if self._gpu else threads
+        at_once = self._families_at_once(self._gpu) if self._gpu else threads
         alone = longest_first
         if not self._world and at_once > 1 and len(longest_first) > 1:
             alone = [index for index in longest_first if self._threads_for(index) < threads]
@@ -131,6 +132,12 @@ class Batch:
             with Workers(count) as workers:
                 for index in indices:
                     yield self._align(index, workers, self._memory)
+
+    def _families_at_once(self, gpu: "Gpu") -> int:
+        """One that found the others had taken the memory would crawl."""
+        largest = max((plan.gpu_bytes for plan in self._plans.values()), default=0)
+        with gpu.active():
+            return min(gpu.spare_memory() // max(largest, 1), _FAMILIES_ON_A_GPU)
 
     def _threads_for(self, index: int) -> int:
         """As many as the memory allows."""
@@ -172,13 +179,15 @@ class Batch:
         for message in idle:
             warnings.warn(message, BiowarpWarning, stacklevel=4)
 
-    def _refuse_with_other_ranks(self, world: "World") -> None:
+    def _refuse_with_other_ranks(self, world: "World", *, on_gpu: bool) -> None:
         """Machines differ in memory, and a rank that skipped a family alone would be waited for."""
         own = np.array([done.index for done in self._refused], np.int64)
         for index in sorted(self._plans.keys() & world.concatenated(own).tolist()):
-            needed = _mebibytes_for(self._plans.pop(index).bytes_for(1))
+            plan = self._plans.pop(index)
+            needed = -(-plan.gpu_bytes >> 20) if on_gpu else _mebibytes_for(plan.bytes_for(1))
+            where = "every rank's GPU" if on_gpu else "every rank"
             error = MemoryLimitError(
-                f"aligning it needs {needed:,} MiB on every rank, and one has less; "
+                f"aligning it needs {needed:,} MiB on {where}, and one has less; "
                 "allow more, or put fewer ranks on a machine"
             )
             self._refused.append(Done(index, error, ""))
@@ -196,7 +205,9 @@ class Batch:
     def _choose_device(self) -> None:
         def use_gpu(request: str = "cuda") -> None:
             gpu = require_gpu(self._resources.own_gpus(request)[0])
-            self._gpu = gpu.with_own_pool(self._resources.max_gpu_memory)
+            gpu = gpu.with_own_pool(self._resources.max_gpu_memory)
+            self._refuse_what_outgrows(gpu)
+            self._gpu = gpu
 
         if self._resources.device.startswith("cuda"):
             use_gpu(self._resources.device)
@@ -205,6 +216,23 @@ class Batch:
             device_choice.try_gpu_if_worthwhile(
                 int(cells / self._resources.ranks), self._resources.threads, use_gpu
             )
+
+    def _refuse_what_outgrows(self, gpu: "Gpu") -> None:
+        """Unless the GPU was asked for, this raises the error instead, so that the CPU is used."""
+        with gpu.active():
+            room = gpu.spare_memory()
+        for index, plan in list(self._plans.items()):
+            if plan.gpu_bytes <= room:
+                continue
+            needed = f"{-(-plan.gpu_bytes >> 20):,} MiB on {gpu.describe()}"
+            problem = f"needs {needed}, but may use only {room >> 20:,} MiB"
+            if self._resources.device == "auto":
+                raise MemoryLimitError(f"a family {problem}")
+            is_users_limit = room == self._resources.max_gpu_memory
+            more = "allow more with --max-gpu-memory, or " if is_users_limit else ""
+            error = MemoryLimitError(f"aligning it {problem}; {more}use --device cpu")
+            self._refused.append(Done(index, error, ""))
+            del self._plans[index]
 
     def _side_by_side(self, order: list[int], at_once: int, workers: Workers) -> Iterator[Done]:
         """Families start in order, whenever those in flight leave enough memory."""

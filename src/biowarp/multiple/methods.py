@@ -39,6 +39,7 @@ class Plan(NamedTuple):
     """The host memory that it needs with so many threads."""
     seconds: float
     """A rough guess at the work that a GPU could do, for choosing a device and an order."""
+    gpu_bytes: int = 0
 
 
 def plan_for(job: Job, settings: Settings) -> Plan:
@@ -64,7 +65,8 @@ def plan_for(job: Job, settings: Settings) -> Plan:
 
         run = partial(large.align_large, family, settings, tree=tree)
         seconds = residues * _SECONDS_PER_RESIDUE_OF_LARGE
-        return Plan(method, run, partial(large.bytes_needed, family, settings), seconds)
+        bytes_for = partial(large.bytes_needed, family, settings)
+        return Plan(method, run, bytes_for, seconds, large.gpu_bytes_needed(family, settings))
     from biowarp.multiple import accurate
     from biowarp.multiple.annealing.layout import MOST_SEQUENCES
 
@@ -77,7 +79,8 @@ def plan_for(job: Job, settings: Settings) -> Plan:
             )
     run = partial(accurate.align_accurately, family, settings, tree=tree)
     seconds = family.pair_cells * _SECONDS_PER_PAIR_CELL
-    return Plan(method, run, partial(accurate.bytes_needed, family, settings), seconds)
+    bytes_for = partial(accurate.bytes_needed, family, settings)
+    return Plan(method, run, bytes_for, seconds, accurate.gpu_bytes_needed(family, settings))
 
 
 def guessed_seconds(count: int, residues: int, method: Method) -> float:

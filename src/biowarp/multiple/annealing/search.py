@@ -9,6 +9,7 @@ from biowarp.compute.arrays import Floats, Int64s
 from biowarp.errors import OptionError
 from biowarp.multiple.annealing.cpu.population import CpuPopulation
 from biowarp.multiple.annealing.cpu.scratch import scratch_sizes
+from biowarp.multiple.annealing.cuda import builds
 from biowarp.multiple.annealing.finishing import confidence_of, packed
 from biowarp.multiple.annealing.guides import varied_guides
 from biowarp.multiple.annealing.layout import FITNESS, MOST_SEQUENCES, WIDTH, Round
@@ -62,11 +63,23 @@ def anneal(
 def bytes_needed(family: Family, annealing: Annealing, threads: int) -> int:
     """On the host, besides the library, when the CPU does the work."""
     count, residues, widest = len(family), len(family.residues), usual_widest(family)
-    individual = 2 * (4 * residues + 8 * widest) + 16 * count
     narrow, wide = scratch_sizes(count, residues, widest)
     working = 4 * narrow + 8 * wide + 4 * count**2
     busy = min(threads, annealing.population)
-    return (annealing.population + 1) * individual + busy * working + 100 * residues
+    return _population_bytes(family, annealing) + busy * working + 100 * residues
+
+
+def gpu_bytes_needed(family: Family, annealing: Annealing) -> int:
+    """Besides the library."""
+    shape = len(family), len(family.residues), usual_widest(family)
+    narrow, wide = builds.scratch_sizes(*shape, builds.MOST_THREADS)
+    busy = min(builds.FEW_BLOCKS, annealing.population)
+    return _population_bytes(family, annealing) + busy * (4 * narrow + 8 * wide)
+
+
+def _population_bytes(family: Family, annealing: Annealing) -> int:
+    individual = 2 * (4 * len(family.residues) + 8 * usual_widest(family)) + 16 * len(family)
+    return (annealing.population + 1) * individual
 
 
 def population_for(plan: Plan, library: Library, engine: Engine) -> Population:

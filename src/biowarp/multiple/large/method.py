@@ -97,14 +97,27 @@ def sizes_for(lengths: Int64s) -> Sizes:
 def bytes_needed(family: Family, settings: Settings | None = None, threads: int = 1) -> int:
     """Of the host. Placing is counted for one thread, and takes more only if memory allows."""
     sizes = sizes_for(family.lengths)
-    offsets = np.arange(sizes.seeds + 1) * (sizes.longest_seed * 2 // 3)
-    seeds = Family(np.zeros(offsets[-1], np.uint8), offsets, family.nucleotide)
-    joining = accurate.bytes_needed(seeds, settings or Settings(), threads)
-    profiles = sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
-    matrix = 2 * int(family.lengths.max()) * sizes.most_columns
+    joining = accurate.bytes_needed(_like_seeds(family, sizes), settings or Settings(), threads)
     excess = int((family.lengths - sizes.longest_seed).clip(min=0).sum())
     inserting = _BYTES_PER_INSERTED_RESIDUE * excess
-    return _resident_bytes(family) + max(joining, profiles + matrix, inserting)
+    return _resident_bytes(family) + max(joining, _placing_bytes(family, sizes), inserting)
+
+
+def gpu_bytes_needed(family: Family, settings: Settings) -> int:
+    sizes = sizes_for(family.lengths)
+    joining = accurate.gpu_bytes_needed(_like_seeds(family, sizes), settings)
+    return max(joining, _placing_bytes(family, sizes))
+
+
+def _like_seeds(family: Family, sizes: Sizes) -> Family:
+    offsets = np.arange(sizes.seeds + 1) * (sizes.longest_seed * 2 // 3)
+    return Family(np.zeros(offsets[-1], np.uint8), offsets, family.nucleotide)
+
+
+def _placing_bytes(family: Family, sizes: Sizes) -> int:
+    """The profiles, and the matrix of the longest sequence."""
+    by_column = sizes.seeds * _BYTES_PER_PROFILE_COLUMN + 2 * int(family.lengths.max())
+    return sizes.most_columns * by_column
 
 
 def _resident_bytes(family: Family) -> int:

@@ -18,6 +18,8 @@ MATCH_BYTES = 12
 AMPLE_SCRATCH = 2 << 30
 
 _HANDOVER_BYTES, _TRACED_BYTES = 16, (arithmetic.STRIP + 1) * 4
+_BYTES_PER_ENTRY = 12  # three libraries at once
+_BYTES_PER_RESIDUE, _BYTES_PER_TILE_OF_A_ROW = 400, 24
 _ALIGNMENT = 128
 _WIDE_HANDICAP = 1.5
 
@@ -67,6 +69,14 @@ LIBRARIES = (
     _SHARED | {"THREADS": THREADS, "TILE": TILE, "CLASSES": steps.CLASSES},
 )
 BUILDS = [*(team.build for team in TEAMS), LIBRARIES]
+
+
+def bytes_needed(family: Family, entries: int) -> int:
+    """About the most that a step takes, with libraries of so many entries."""
+    residues, longest = len(family.residues), family.lengths.max()
+    scratch = int(TEAMS[0].scratch_bytes(longest, longest, ample=False))
+    by_residue = _BYTES_PER_RESIDUE + _BYTES_PER_TILE_OF_A_ROW * -(-residues // TILE)
+    return _BYTES_PER_ENTRY * entries + by_residue * residues + scratch
 
 
 class Schedule(NamedTuple):

@@ -13,6 +13,14 @@ MOST_THREADS = 1024
 NEAR, LISTED = 512, 128  # see chains.cuh
 WARP_SHARED_BYTES = 4 * (NEAR + LISTED + WARP)
 LISTS = 8  # see work.cuh
+FEW_BLOCKS = 16  # beyond this, their scratch space takes at most half of the spare memory
+
+
+def scratch_sizes(sequences: int, residues: int, widest: int, threads: int) -> tuple[int, int]:
+    """The int32s and the int64s of one block."""
+    lists, length = LISTS + 2 * threads // WARP, widest + 1
+    narrow = layout.cell_count(widest) + lists * length + 2 * sequences + residues
+    return (narrow + 3) // 4 * 4, 3 * length
 
 
 def definitions(sum_of_pairs: bool) -> dict[str, int]:

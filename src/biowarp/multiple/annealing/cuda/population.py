@@ -9,7 +9,7 @@ import numpy as np
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, download, upload
 from biowarp.multiple.annealing.cuda import builds
-from biowarp.multiple.annealing.cuda.builds import MOST_THREADS, WARP, WARP_SHARED_BYTES
+from biowarp.multiple.annealing.cuda.builds import FEW_BLOCKS, MOST_THREADS, WARP, WARP_SHARED_BYTES
 from biowarp.multiple.annealing.layout import WIDTH, Individuals, Round, cell_count
 from biowarp.multiple.annealing.plan import Plan
 from biowarp.multiple.annealing.population import Individual
@@ -17,7 +17,6 @@ from biowarp.multiple.annealing.randomness import LUCK
 from biowarp.multiple.library import Library
 
 _FEWEST_THREADS = 128
-_FEW_BLOCKS = 16  # beyond this, their scratch space takes at most half of the free memory
 _STATIC_SHARED_BYTES = 1024
 _LAUNCHING = threading.Lock()  # families in flight share the kernel, and its limit on shared memory
 _SUPPORT_THREADS, _RESIDUES_PER_SUPPORT_BLOCK = 256, 32
@@ -41,13 +40,12 @@ class CudaPopulation:
     def start(self, guides: Int32s, widest: int) -> Int64s:
         plan, family, rules = self._plan, self._plan.family, self._plan.rules
         count, residues, length = len(family), len(family.residues), widest + 1
-        lists = builds.LISTS + 2 * self._threads // WARP
-        narrow_size = (cell_count(widest) + lists * length + 2 * count + residues + 3) // 4 * 4
+        narrow_size, wide_size = builds.scratch_sizes(count, residues, widest, self._threads)
         self._parents, self._children = self._new_individuals(widest), self._new_individuals(widest)
-        if self._blocks > _FEW_BLOCKS:
-            block_bytes = 4 * narrow_size + 8 * 3 * length
-            affordable = self._gpu.free_memory() // (2 * block_bytes)
-            self._blocks = min(self._blocks, max(affordable, _FEW_BLOCKS))
+        if self._blocks > FEW_BLOCKS:
+            block_bytes = 4 * narrow_size + 8 * wide_size
+            affordable = self._gpu.spare_memory() // (2 * block_bytes)
+            self._blocks = min(self._blocks, max(affordable, FEW_BLOCKS))
         offsets, luck = upload(family.offsets), upload(LUCK)
         letters, matrix, gap_open = luck, luck, 0  # unread
         if plan.scheme is not None:
@@ -60,7 +58,7 @@ class CudaPopulation:
             np.int64(rules.seed), rules.first_individual, np.int64(rules.sequence_cost),
             np.int64(rules.quota), rules.graft_percent, rules.crossover_percent,
             cupy.zeros(self._blocks * narrow_size, np.int32), np.int64(narrow_size),
-            cupy.zeros(self._blocks * 3 * length, np.int64), length, cell_count(widest),
+            cupy.zeros(self._blocks * wide_size, np.int64), length, cell_count(widest),
         )  # fmt: skip
         self._launch([Round(0, 0, 0)])
         return download(self._parents.vitals)[:-1]
