@@ -248,8 +248,8 @@ def test_a_family_too_large_for_the_gpu_is_refused_with_a_size_that_will_do(meth
 
 @pytest.fixture
 def small_gpu(monkeypatch):
-    gpu = SimpleNamespace(active=nullcontext, describe=lambda: "cuda:0", spare_memory=lambda: MIB)
-    gpu.with_own_pool = lambda _: gpu
+    gpu = SimpleNamespace(active=nullcontext, describe=lambda: "cuda:0")
+    gpu.with_own_pool, gpu.spare_memory = lambda _: gpu, lambda: 4 * MIB
     monkeypatch.setattr(batch, "require_gpu", lambda _: gpu)
     monkeypatch.setattr(devices, "gpus", lambda: [SimpleNamespace(usable=True, name="cuda:0")])
     monkeypatch.setattr(devices, "mention_gpu_lacking_its_extra", lambda: None)
@@ -269,7 +269,7 @@ def test_a_family_too_large_for_one_ranks_gpu_is_skipped_by_all(small_gpu):
     done = Batch([job_of(2, 5), job_of(12, 150)], Settings(), Resources("cuda", 1), world)
     errors = {each.index: str(each.outcome) for each in done}
     assert "MiB on every rank's GPU" in errors[0]
-    assert errors[1].endswith("on cuda:0, but may use only 1 MiB; use --device cpu")
+    assert errors[1].endswith("on cuda:0, but may use only 4 MiB; use --device cpu")
 
 
 def test_no_rank_keeps_a_gpu_if_another_has_none(monkeypatch):
