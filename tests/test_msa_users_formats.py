@@ -90,6 +90,7 @@ def test_biopythons_newer_readers_agree(chosen):
 @pytest.mark.parametrize("names", ["long", "short", "repeated"])
 @pytest.mark.parametrize("extension", ["afa", "aln", "sto", "phy", "a3m"])
 @pytest.mark.filterwarnings("ignore:.*repeated or reserved")
+@pytest.mark.filterwarnings("ignore:.*annotations are not carried over")
 def test_hmmbuild_reads_what_we_write(extension, names, tmp_path):
     titles = {"long": [title for title, _ in sample()], "short": "abcde", "repeated": "aabab"}[
         names
@@ -188,7 +189,7 @@ def test_fastq_and_databases_are_read_too(tmp_path):
     [
         "CLUSTAL\r\n\r\none  MK-V 3\r\ntwo  MRIV 4\r\n     *: *\r\n\r\none  LA 5\r\ntwo  L- 5\r\n",
         "MUSCLE (3.8) multiple sequence alignment\n\none MK-VLA\ntwo MRIVL-\n",
-        "# STOCKHOLM 1.0\n#=GF ID x\none MK-V\n#=GR one PP 1234\ntwo MRIV\n\none LA\ntwo L-\n//\n",
+        "# STOCKHOLM 1.0\n# a remark\none MK-V\ntwo MRIV\n\none LA\ntwo L-\n//\n",
         " 2 6\none MK- V\ntwo MRI V\n\n    LA\n    L-\n",
         " 2 6\none MK-V\nLA\ntwo MRIV\nL-\n",
         "#6\t1\n>one\nMK-VLA\n>two\nMRIVL-\n",
@@ -390,3 +391,10 @@ def test_bad_trees_are_named(text, message, tmp_path):
     (tmp_path / "t.nwk").write_text(text)
     with pytest.raises(InputError, match=rf"t\.nwk.*{message}"):
         tree_of(tmp_path / "t.nwk")
+
+
+def test_annotations_that_are_left_behind_are_named():
+    marks = "#=GF ID x\n#=GS a DE kept\n#=GR a SS CHHC\n#=GC SS_cons <..>\n#=GC PP_cons ****\n"
+    with pytest.warns(biowarp.BiowarpWarning, match="over: #=GC SS_cons, #=GF ID.* #=GR SS$"):
+        alignment = biowarp.msa(f"# STOCKHOLM 1.0\na MKLV\nb MK-V\n{marks}//\n", add=["MKLV"])
+    assert list(alignment.rows) == ["MKLV", "MK-V", "MKLV"]

@@ -2,11 +2,13 @@
 
 import itertools
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from biowarp.errors import InputError
+from biowarp.errors import BiowarpWarning, InputError
 from biowarp.files.encoding import decode
+from biowarp.wording import listed
 
 _Record = tuple[bytes, bytes]  # a header and its row
 _Reader = Callable[[list[bytes], str], list[_Record]]
@@ -14,6 +16,8 @@ _Reader = Callable[[list[bytes], str], list[_Record]]
 _STRICT_NAME_WIDTH = 10
 _NOT_IN_ROWS = b" \t\v\f0123456789"
 _A3M_COMMENT = re.compile(rb"#[^\r\n]*\s+>")
+_ANNOTATION = re.compile(rb"#=G(?:[FC]|[SR]\s+\S+)\s+(\S+)")
+_REMADE_ANNOTATIONS = {"#=GS DE", "#=GC PP_cons"}
 
 
 def is_aligned_format(head: bytes) -> bool:
@@ -99,6 +103,7 @@ def _clustal(lines: list[bytes], label: str) -> list[_Record]:
 def _stockholm(lines: list[bytes], label: str) -> list[_Record]:
     rows, ended = _Interleaved(label), False
     descriptions: dict[bytes, list[bytes]] = {}
+    annotations = set()
     for number, line in enumerate(map(bytes.strip, lines), 1):
         if not line:
             rows.end_block()
@@ -108,6 +113,8 @@ def _stockholm(lines: list[bytes], label: str) -> list[_Record]:
             ended = True
         elif found := re.match(rb"#=GS\s+(\S+)\s+DE\s+(.*)", line):
             descriptions.setdefault(found[1], []).append(found[2])
+        elif found := _ANNOTATION.match(line):
+            annotations.add(decode(b"%b %b" % (line[:4], found[1])))
         elif not line.startswith(b"#"):
             rows.add(line, number)
     if not ended:
@@ -115,6 +122,9 @@ def _stockholm(lines: list[bytes], label: str) -> list[_Record]:
             f"{label}: the Stockholm alignment does not end in '//'; it is truncated, so "
             "download or copy it again"
         )
+    if lost := sorted(annotations - _REMADE_ANNOTATIONS):
+        message = f"{label}: its annotations are not carried over: {listed(lost)}"
+        warnings.warn(message, BiowarpWarning, stacklevel=2)
     return [(b" ".join([name, *descriptions.get(name, [])]), row) for name, row in rows.records()]
 
 
