@@ -22,6 +22,7 @@ from biowarp.multiple.batch import Batch, start_device_early
 from biowarp.multiple.glance import glance_at
 from biowarp.multiple.methods import Job, Plan, plan_for
 from biowarp.multiple.settings import Annealing, Settings
+from biowarp.sequences.alphabet import STANDARD_AMINO_ACIDS
 
 MIB = 1 << 20
 
@@ -235,10 +236,15 @@ def test_a_glance_counts_neither_headers_nor_gaps(tmp_path):
     assert sizes == [(2, 10), (0, 0), (0, 0)]
 
 
-@pytest.mark.parametrize("method", ["accurate", "large"])
-def test_a_family_too_large_for_the_gpu_is_refused_with_a_size_that_will_do(method):
+@pytest.mark.parametrize(
+    ("method", "lengths"),
+    [("accurate", [100] * 40), ("large", [150] * 12), ("large", [20] * 40 + [60_000])],
+)
+def test_a_family_too_large_for_the_gpu_is_refused_with_a_size_that_will_do(method, lengths):
     require_gpu()
-    texts, options = texts_of(12, 150), {"device": "cuda", "method": method, "generations": 1}
+    random = np.random.default_rng(0)  # unrelated proteins have the densest libraries
+    texts = ["".join(random.choice(list(STANDARD_AMINO_ACIDS), length)) for length in lengths]
+    options = {"device": "cuda", "method": method, "generations": 1}
     with pytest.raises(MemoryLimitError, match="only 1 MiB; allow more with --max-gpu") as refusal:
         biowarp.msa(texts, max_gpu_memory="1M", **options)
     enough = re.search(r"needs (\d+) MiB on cuda:0", str(refusal.value))[1]
@@ -249,12 +255,14 @@ def test_a_family_too_large_for_the_gpu_is_refused_with_a_size_that_will_do(meth
 @pytest.fixture
 def small_gpu(monkeypatch):
     gpu = SimpleNamespace(active=nullcontext, describe=lambda: "cuda:0")
-    gpu.with_own_pool, gpu.spare_memory = lambda _: gpu, lambda: 4 * MIB
+    gpu.free_memory = lambda: 4 * MIB
+    gpu.with_own_pool = lambda cap: SimpleNamespace(
+        **vars(gpu), spare_memory=lambda: cap or 4 * MIB
+    )
     monkeypatch.setattr(batch, "require_gpu", lambda _: gpu)
     monkeypatch.setattr(devices, "gpus", lambda: [SimpleNamespace(usable=True, name="cuda:0")])
     monkeypatch.setattr(devices, "mention_gpu_lacking_its_extra", lambda: None)
     monkeypatch.setattr(device_choice, "worth_a_gpu", lambda *_: True)
-    monkeypatch.setattr(Resources, "own_gpus", lambda *_: ["cuda:0"])
 
 
 def test_auto_leaves_a_gpu_that_is_too_small(small_gpu):
@@ -266,10 +274,11 @@ def test_auto_leaves_a_gpu_that_is_too_small(small_gpu):
 def test_a_family_too_large_for_one_ranks_gpu_is_skipped_by_all(small_gpu):
     others = iter([[], [1], [0]])  # its refusals, that it has a GPU, its refusals there
     world = SimpleNamespace(size=2, concatenated=lambda own: np.array([*own, *next(others)], int))
-    done = Batch([job_of(2, 5), job_of(12, 150)], Settings(), Resources("cuda", 1), world)
+    sharing = Resources("cuda:0", 1, ranks=2, local_ranks=2)
+    done = Batch([job_of(2, 5), job_of(12, 150)], Settings(), sharing, world)
     errors = {each.index: str(each.outcome) for each in done}
     assert "MiB on every rank's GPU" in errors[0]
-    assert errors[1].endswith("on cuda:0, but may use only 4 MiB; use --device cpu")
+    assert errors[1].endswith("on cuda:0, but may use only 2 MiB; use --device cpu")
 
 
 def test_no_rank_keeps_a_gpu_if_another_has_none(monkeypatch):

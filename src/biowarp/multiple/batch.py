@@ -204,8 +204,13 @@ class Batch:
 
     def _choose_device(self) -> None:
         def use_gpu(request: str = "cuda") -> None:
-            gpu = require_gpu(self._resources.own_gpus(request)[0])
-            gpu = gpu.with_own_pool(self._resources.max_gpu_memory)
+            name, limit = self._resources.own_gpus(request)[0], self._resources.max_gpu_memory
+            gpu = require_gpu(name)
+            if self._world and (users := self._resources.gpus_in_use(request).count(name)) > 1:
+                with gpu.active():
+                    share = gpu.free_memory() // users
+                limit = min(limit or share, share)
+            gpu = gpu.with_own_pool(limit)
             self._refuse_what_outgrows(gpu)
             self._gpu = gpu
 

@@ -3,11 +3,11 @@
 import cupy
 import numpy as np
 
-from biowarp.compute.arrays import CACHE_LINE, Bytes, Int32s, Int64s, offsets_of, spans
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, offsets_of, spans
 from biowarp.compute.cuda import DeviceArray, Gpu, Kernel, download, upload
 from biowarp.compute.jit import kernel
-from biowarp.multiple.large.cuda_build import PLACE
-from biowarp.multiple.large.layout import CANDIDATE_FIELDS, LANES, MOST_CANDIDATES, Models
+from biowarp.multiple.large.cuda_build import PLACE, scratch_bytes
+from biowarp.multiple.large.layout import LANES, Models
 from biowarp.multiple.large.pool import Pool
 
 _SHARE_OF_MEMORY = 4  # other families run too
@@ -31,7 +31,7 @@ class CudaPlacer:
         # A launch lasts as long as its longest sequence, so outliers share one.
         members = members[np.argsort(-np.frexp(pool.lengths[members])[1], kind="stable")]
         groups, lengths = pool.groups[members], pool.lengths[members]
-        ends = offsets_of(_scratch_bytes(lengths, models.depths[groups] * np.int64(LANES)))
+        ends = offsets_of(scratch_bytes(lengths, models.depths[groups] * np.int64(LANES)))
         batches = list(spans(ends, self._allowance))
         scratch = cupy.empty(max(ends[stop] - ends[first] for first, stop in batches), np.uint8)
         for first, stop in batches:
@@ -54,15 +54,6 @@ class CudaPlacer:
         for found, kept in ((places, pool.places), (sureness, pool.sureness)):
             size, source = kept.itemsize, download(found).view(np.uint8)
             _copy_runs(source, size * starts, kept.view(np.uint8), size * homes, size * lengths)
-
-
-def _scratch_bytes(lengths: Int64s, widths: Int64s) -> Int64s:
-    """Of a Scratch in place.cu."""
-    candidates = (lengths * MOST_CANDIDATES + 1) * CANDIDATE_FIELDS
-    sizes: Int64s = (
-        8 * (widths + LANES) + 8 * widths + 2 * lengths * widths + 4 * (lengths + candidates)
-    )
-    return -(-sizes // CACHE_LINE) * CACHE_LINE
 
 
 @kernel

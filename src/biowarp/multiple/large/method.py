@@ -20,8 +20,10 @@ from biowarp.multiple.family import Aligned, Family
 from biowarp.multiple.large.backbone import Placer, adopt_columns, consensus_of, family_models
 from biowarp.multiple.large.clades import choose_clades
 from biowarp.multiple.large.cpu import CpuPlacer
+from biowarp.multiple.large.cuda_build import scratch_bytes
 from biowarp.multiple.large.guide import whole_tree
 from biowarp.multiple.large.insertions import finish_columns
+from biowarp.multiple.large.layout import LANES
 from biowarp.multiple.large.pool import Pool
 from biowarp.multiple.large.seeds import choose_seeds
 from biowarp.multiple.settings import Settings
@@ -35,6 +37,7 @@ _MOST_PAIR_CELLS = 4_000_000_000
 _BACKBONE_COLUMNS_PER_RESIDUE = 4
 
 _BYTES_PER_RESIDUE = 10
+_GPU_BYTES_PER_RESIDUE = 8
 _BYTES_PER_INSERTED_RESIDUE = 64
 _BYTES_PER_SEQUENCE = 400
 _BYTES_PER_PROFILE_COLUMN = 480
@@ -98,15 +101,18 @@ def bytes_needed(family: Family, settings: Settings | None = None, threads: int 
     """Of the host. Placing is counted for one thread, and takes more only if memory allows."""
     sizes = sizes_for(family.lengths)
     joining = accurate.bytes_needed(_like_seeds(family, sizes), settings or Settings(), threads)
+    matrix = 2 * int(family.lengths.max()) * sizes.most_columns
     excess = int((family.lengths - sizes.longest_seed).clip(min=0).sum())
     inserting = _BYTES_PER_INSERTED_RESIDUE * excess
-    return _resident_bytes(family) + max(joining, _placing_bytes(family, sizes), inserting)
+    return _resident_bytes(family) + max(joining, _profile_bytes(sizes) + matrix, inserting)
 
 
 def gpu_bytes_needed(family: Family, settings: Settings) -> int:
     sizes = sizes_for(family.lengths)
     joining = accurate.gpu_bytes_needed(_like_seeds(family, sizes), settings)
-    return max(joining, _placing_bytes(family, sizes))
+    longest = family.lengths.max()
+    scratch = int(scratch_bytes(longest, np.full_like(longest, sizes.most_columns + LANES)))
+    return max(joining, _profile_bytes(sizes) + scratch + _GPU_BYTES_PER_RESIDUE * int(longest))
 
 
 def _like_seeds(family: Family, sizes: Sizes) -> Family:
@@ -114,10 +120,8 @@ def _like_seeds(family: Family, sizes: Sizes) -> Family:
     return Family(np.zeros(offsets[-1], np.uint8), offsets, family.nucleotide)
 
 
-def _placing_bytes(family: Family, sizes: Sizes) -> int:
-    """The profiles, and the matrix of the longest sequence."""
-    by_column = sizes.seeds * _BYTES_PER_PROFILE_COLUMN + 2 * int(family.lengths.max())
-    return sizes.most_columns * by_column
+def _profile_bytes(sizes: Sizes) -> int:
+    return sizes.seeds * sizes.most_columns * _BYTES_PER_PROFILE_COLUMN
 
 
 def _resident_bytes(family: Family) -> int:

@@ -14,7 +14,7 @@ from biowarp.multiple.pairs import arithmetic, cuda_plan
 from biowarp.multiple.pairs.cuda_plan import MATCH_BYTES, THREADS, TILE, WARP
 from biowarp.multiple.pairs.steps import CLASSES, Agreement, Relaxation, Sites
 
-_SHARE_OF_MEMORY = 6  # for each of a step's two large arrays, since other families run too
+_SHARE_OF_MEMORY = 8  # for each of a step's two large arrays, since other families run too
 _MATCHES_PER_RESIDUE = 10  # and other sequence; a generous guess
 _GROWTH = 2  # of a library in one relaxation; likewise
 

@@ -18,7 +18,7 @@ MATCH_BYTES = 12
 AMPLE_SCRATCH = 2 << 30
 
 _HANDOVER_BYTES, _TRACED_BYTES = 16, (arithmetic.STRIP + 1) * 4
-_BYTES_PER_ENTRY = 12  # three libraries at once
+_BYTES_PER_ENTRY = 20  # three libraries at once, which distant sequences make denser
 _BYTES_PER_RESIDUE, _BYTES_PER_TILE_OF_A_ROW = 400, 24
 _ALIGNMENT = 128
 _WIDE_HANDICAP = 1.5
