@@ -187,7 +187,7 @@ def gpu_table(arguments: argparse.Namespace, folder: Path) -> None:
 def ranks_table(arguments: argparse.Namespace, folder: Path) -> None:
     name, cores = arguments.families[0], core_count()
     path = stored(read_family(arguments.inputs / f"{name}.fa"), folder / name)
-    jobs, threads = [(path, arguments.large // 2, 20)], max(cores // RANKS, 1)
+    jobs, threads = [(path, arguments.large, 20)], max(cores // RANKS, 1)
     print(f"{name}, population {jobs[0][1]}\n")
     print_table(("run", "s", "speed-up", "communication", "with waiting", "spread", "same"))
     [alone] = timings(jobs)
@@ -348,7 +348,9 @@ def main() -> None:
     parser.add_argument("--references", type=Path, help="their true alignments, for `gain`")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--families", nargs="+", default=["BB12026", "BB11016", "BB40028"])
-    parser.add_argument("--large", type=int, default=4096, help="for `gpu`; `ranks` takes half")
+    parser.add_argument(
+        "--large", type=int, default=2048, help="the population of `gpu` and `ranks`"
+    )
     parser.add_argument("--every", type=int, default=1, help="take only every so many inputs")
     parser.add_argument("--most-cells", type=float, default=1e8, help="skip larger inputs")
     parser.add_argument("--mpiexec", default="mpiexec", help="the launcher, with any options")
