@@ -230,6 +230,16 @@ def test_seeds_differ():
     assert run(case, seed=1).curve != run(case, seed=2).curve
 
 
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [({"generations": 2}, "last generation"), ({}, "no more gain"), ({"time_limit": 0}, "limit")],
+)
+def test_the_log_says_why_the_search_ended(caplog, options, reason):
+    with caplog.at_level("DEBUG", "biowarp"):
+        run(make_case([5, 5, 5]), **options)
+    assert caplog.messages[-1].endswith(reason)
+
+
 def test_patience_and_the_time_limit_end_the_search():
     case = make_case([10] * 3)
     assert len(run(case, generations=10**6, patience=7).curve) == 11

@@ -94,7 +94,7 @@ def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     type=float,
     metavar="SECONDS",
     show_default="none",
-    help="The longest that a family is annealed.",
+    help="Start no further generation after annealing a family for so long.",
 )
 @click.option("--seed", default=DEFAULTS.seed, metavar="N", help="One seed gives one alignment.")
 @click.option(

@@ -1,5 +1,7 @@
 """The accurate method: a library of all pairs, then annealing."""
 
+import logging
+
 from biowarp.multiple.annealing import search
 from biowarp.multiple.engine import Engine
 from biowarp.multiple.evidence import build_library, building_bytes, library_bytes
@@ -11,6 +13,8 @@ from biowarp.multiple.tree import Tree, upgma
 
 _WITH_HOLES = 1.5  # between the arrays in a GPU's pool
 
+_log = logging.getLogger("biowarp")
+
 
 def align_accurately(
     family: Family, settings: Settings, engine: Engine, tree: Tree | None = None
@@ -18,6 +22,7 @@ def align_accurately(
     if len(family) == 1:
         return lone_sequence(family)
     library, certain, distances = build_library(family, engine)
+    _log.debug("compared all pairs of %s sequences", f"{len(family):,}")
     tree = tree or upgma(distances)
     return search.anneal(family, library, certain, distances, tree, settings, engine)
 

@@ -29,7 +29,7 @@ def type_of(sequences: SequenceSet, asked: SequenceType, label: str) -> Sequence
                 f"{label}: the sequences look like protein, but --type {asked} reads them as "
                 f"{NAMES[asked]}; leave out --type to have the type detected"
             )
-        warn_of_protein(sequences, label)
+        warn_of_protein(sequences, label, NAMES[asked])
     return asked
 
 

@@ -87,10 +87,10 @@ def warn_of_dna(census: Census, label: str) -> bool:
     return census.nucleotide_records > 0
 
 
-def warn_of_protein(sequences: SequenceSet, label: str) -> bool:
+def warn_of_protein(sequences: SequenceSet, label: str, taken_for: str = "DNA") -> bool:
     found = protein_records(sequences)
     if len(found):
-        _warn(label, sequences.name(found[0]), len(found), "protein", "DNA")
+        _warn(label, sequences.name(found[0]), len(found), "protein", taken_for)
     return len(found) > 0
 
 

@@ -1,6 +1,7 @@
 """The search for the alignment with the highest objective."""
 
 import dataclasses
+import logging
 import time
 
 import numpy as np
@@ -24,6 +25,8 @@ from biowarp.multiple.tree import Tree
 _CHECK_INTERVAL = 5
 """Generations between looks at the fitness, each of which waits for the device and all ranks."""
 _HOTTEST = 1 << 50
+
+_log = logging.getLogger("biowarp")
 
 
 def anneal(
@@ -112,13 +115,13 @@ class _Search:
         self._degree = plan.degree(self.curve[0].best)
 
     def cool(self) -> None:
-        settings = self._settings
-        while len(self.curve) <= settings.generations and not self._should_stop():
+        while not (reason := self._reason_to_stop()):
             rounds = self._next_rounds()
             if rounds[0].migrating and self._plan.ranks > 1:
                 self._pass_migrants()
             for fitness in self._shared(self._population.breed(rounds).T).T:
                 self._record(fitness)
+        _log.debug("annealed %s sequences until %s", f"{len(self._plan.family):,}", reason)
 
     def best(self) -> Individual:
         """Elitism keeps the best of all generations in the last one."""
@@ -132,15 +135,18 @@ class _Search:
         temperature = self._plan.temperature(len(self.curve))
         self.curve.append(Generation(int(fitness.max()), mean, temperature))
 
-    def _should_stop(self) -> bool:
+    def _reason_to_stop(self) -> str:
+        """Empty if there is none."""
         done, patience = len(self.curve) - 1, self._settings.patience
+        if done >= self._settings.generations:
+            return "the last generation"
         stalled = 0 < patience <= done and self.curve[-1].best == self.curve[-1 - patience].best
         if stalled and done % _CHECK_INTERVAL == 0:
-            return True
+            return "there was no more gain"
         if self._settings.time_limit is None:
-            return False
+            return ""
         late = time.monotonic() - self._began >= self._settings.time_limit
-        return bool(self._shared(np.array([late], np.int64)).any())
+        return "the time limit" if self._shared(np.array([late], np.int64)).any() else ""
 
     def _next_rounds(self) -> list[Round]:
         """Up to the next look at the fitness or the clock, or the next migration."""

@@ -135,7 +135,7 @@ def _match_leaves(
             + "; give each sequence a leaf with its name"
         )
     if extra:
-        message = f"{label}: left out {extra}, with no sequence in {family_label}"
+        message = f"{label}: left out {extra}, with no sequence to spare in {family_label}"
         warnings.warn(message, BiowarpWarning, stacklevel=2)
     return sequences
 
