@@ -34,7 +34,6 @@ from biowarp.sequences import alphabet
 RANKS = 4
 ISLANDS = 4
 FAMILIES_IN_FLIGHT = 4
-SAMPLES = 8, 40  # populations from which the time of one thread is extrapolated
 
 
 class Size(NamedTuple):
@@ -213,8 +212,6 @@ def scaling_table(arguments: argparse.Namespace, folder: Path) -> None:
     shapes = dict.fromkeys(size[:2] for size in SIZES)
     paths = {shape: stored(evolved_family(*shape), folder / str(shape)) for shape in shapes}
     jobs = [(paths[size[:2]], size.population, size.generations) for size in SIZES]
-    samples = timings([(job[0], count, job[2]) for job in jobs for count in SAMPLES])
-    sampled = np.reshape([timing.seconds for timing in samples], (len(jobs), -1))
     threads = max(core_count() // RANKS, 1)
     columns = {
         "CUDA": timings(jobs, "cuda"),
@@ -222,14 +219,13 @@ def scaling_table(arguments: argparse.Namespace, folder: Path) -> None:
         "MPI + CUDA": timings(jobs, "cuda", 1, arguments.mpiexec),
         "all three": timings(jobs, "cuda", threads, arguments.mpiexec),
     }
-    print(f"{RANKS} ranks of {threads} threads share one GPU. The time of one thread is")
-    print(f"extrapolated from populations of {SAMPLES[0]} and {SAMPLES[1]}.\n")
+    print(f"{RANKS} ranks of {threads} threads share one GPU.\n")
     print_table((*Size._fields, "one thread, s", *columns, "GPU MB, 1 / 4 ranks", "same"))
-    for size, sample, *runs in zip(SIZES, sampled, *columns.values(), strict=True):
-        alone = np.polyval(np.polyfit(SAMPLES, sample, 1), size.population)
-        speedups = (f"{alone / run.seconds:.1f}x" for run in runs)
+    for size, alone, *runs in zip(SIZES, timings(jobs), *columns.values(), strict=True):
+        speedups = (f"{alone.seconds / run.seconds:.1f}x" for run in runs)
         memory = f"{runs[0].gpu_megabytes:.0f} / {runs[-1].gpu_megabytes:.0f}"
-        print_row(*size, f"{alone:.1f}", *speedups, memory, len({run.best for run in runs}) == 1)
+        same = all(run.best == alone.best for run in runs)
+        print_row(*size, f"{alone.seconds:.1f}", *speedups, memory, same)
 
 
 def chosen_inputs(arguments: argparse.Namespace) -> Iterator[Path]:
