@@ -240,6 +240,17 @@ def test_evolved_families_are_aligned_rightly_and_alike_everywhere(cpu_or_cuda, 
     assert list(rows) == list(biowarp.msa(texts, device="cpu", threads=1).rows)
 
 
+@pytest.mark.parametrize("count", [2, 5])
+def test_deletions_from_one_protein_leave_no_mismatch(cpu_or_cuda, count):
+    random, families = np.random.default_rng(0), []
+    for seed in range(40):
+        whole = evolved(AMINO_ACIDS, 0, length=90, seed=seed)[0][0]
+        cuts = zip(range(15, 80, 20), random.integers(1, 5, count - 1), strict=False)
+        families.append([whole, *(whole[:at] + whole[at + size :] for at, size in cuts)])
+    for alignment in biowarp.msa_many(families, device=cpu_or_cuda):
+        assert {len(set(column) - {"-"}) for column in zip(*alignment.rows, strict=True)} == {1}
+
+
 def test_fragments_that_do_not_overlap_stay_in_their_places():
     whole = evolved(AMINO_ACIDS, 0, length=150)[0][0]
     parts = (0, 150), (0, 50), (100, 150), (40, 100)

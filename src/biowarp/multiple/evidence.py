@@ -11,11 +11,13 @@ from biowarp.multiple.engine import Engine
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import LARGEST_WEIGHT, Library
 from biowarp.multiple.model.clades import LEVELS, Views, views_of
+from biowarp.multiple.model.close_pairs import close_pairs, with_plain_sites
 from biowarp.multiple.model.features import classes_of, own_features
 from biowarp.multiple.model.kinship import Kinship, kinship_of
 from biowarp.multiple.model.network import Network, sites_of, working_bytes
 from biowarp.multiple.model.stored import Model, load_model
 from biowarp.multiple.pairs.choice import scratch_bytes, steps_for, typical_entries
+from biowarp.multiple.pairs.steps import Sites
 from biowarp.multiple.tree import upgma
 
 LEAST_POSTERIOR = 3
@@ -35,12 +37,17 @@ def build_library(family: Family, engine: Engine, model: Model | None = None) ->
     model = model or load_model(family.nucleotide)
     survey = Survey(family, engine)
     library, kinship = survey.first_look(model.alone)
+    close, sites = close_pairs(family, kinship), None
     if model.in_clade and len(family) > 2:
         views = survey.views(library, kinship)
-        del library
         features_of = partial(survey.features, views)
         sites = sites_of(model.in_clade, features_of, views.offsets, engine.workers)
-        library = survey.steps.posteriors(sites._replace(facing=views.facing), LEAST_POSTERIOR)
+        sites = sites._replace(facing=views.facing)
+    if close.any():
+        sites = with_plain_sites(sites or survey.own_sites(model.alone), family, close)
+    if sites:
+        del library
+        library = survey.steps.posteriors(sites, LEAST_POSTERIOR)
     library = survey.steps.relaxed(library, relaxation_of(kinship))
     relaxation = relaxation_of(kinship, importance := _importance(kinship))
     certain = importance * undiluted(kinship, relaxation)
@@ -76,9 +83,11 @@ class Survey:
         self._classes = classes_of(family)
         self.own = own_features(family, engine.workers)
 
+    def own_sites(self, network: Network) -> Sites:
+        return sites_of(network, self.own.__getitem__, self._family.offsets, self._workers)
+
     def first_look(self, network: Network) -> tuple[Library, Kinship]:
-        sites = sites_of(network, self.own.__getitem__, self._family.offsets, self._workers)
-        library = self.steps.posteriors(sites, LEAST_POSTERIOR)
+        library = self.steps.posteriors(self.own_sites(network), LEAST_POSTERIOR)
         return library, kinship_of(self._family, library, self.steps)
 
     def views(self, library: Library, kinship: Kinship) -> Views:
