@@ -241,10 +241,11 @@ def test_evolved_families_are_aligned_rightly_and_alike_everywhere(cpu_or_cuda, 
 
 
 @pytest.mark.parametrize("count", [2, 5])
-def test_deletions_from_one_protein_leave_no_mismatch(cpu_or_cuda, count):
+@pytest.mark.parametrize("letters", [AMINO_ACIDS, "ACGT"])
+def test_deletions_from_one_sequence_leave_no_mismatch(cpu_or_cuda, letters, count):
     random, families = np.random.default_rng(0), []
     for seed in range(40):
-        whole = evolved(AMINO_ACIDS, 0, length=90, seed=seed)[0][0]
+        whole = evolved(letters, 0, length=90, seed=seed)[0][0]
         cuts = zip(range(15, 80, 20), random.integers(1, 5, count - 1), strict=False)
         families.append([whole, *(whole[:at] + whole[at + size :] for at, size in cuts)])
     for alignment in biowarp.msa_many(families, device=cpu_or_cuda):
