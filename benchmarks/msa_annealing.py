@@ -28,7 +28,6 @@ from biowarp.multiple.evidence import build_library
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import Library
 from biowarp.multiple.settings import Annealing, Settings
-from biowarp.multiple.tree import upgma
 from biowarp.sequences import alphabet
 
 RANKS = 4
@@ -92,8 +91,7 @@ def read_family(path: Path) -> Family:
 
 def with_library(family: Family, threads: int) -> tuple:
     with Workers(threads) as workers:
-        library, certain, distances = build_library(family, Engine(workers, 1 << 40))
-    return family, library, certain, distances, upgma(distances)
+        return family, *build_library(family, Engine(workers, 1 << 40))
 
 
 def stored(family: Family, path: Path) -> str:

@@ -226,7 +226,7 @@ def test_copies_share_one_weight_and_one_intermediate(engine, monkeypatch):
 
 def test_the_library_is_symmetric_and_sure_of_copies(engine):
     family = family_of(evolved(AMINO_ACIDS, 0, length=50)[0] * 3)
-    library, certain, _ = build_library(family, engine)
+    library, certain, *_ = build_library(family, engine)
     weights = reference.dense(library)
     np.testing.assert_array_equal(weights, weights.T)
     np.testing.assert_allclose(np.diag(weights, 50), certain[0, 1], rtol=0.03)

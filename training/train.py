@@ -24,7 +24,6 @@ from biowarp.multiple.evidence import Survey, build_library
 from biowarp.multiple.model.network import Network
 from biowarp.multiple.model.stored import Model, save_model
 from biowarp.multiple.settings import Settings
-from biowarp.multiple.tree import upgma
 
 RECIPES = {
     False: Recipe(
@@ -84,8 +83,7 @@ def _write_alignment(
     reference: Reference, model: Model, engine: Engine, data: Path, folder: Path
 ) -> None:
     family = reference.family
-    library, certain, distances = build_library(family, engine, model)
-    aligned = anneal(family, library, certain, distances, upgma(distances), Settings(), engine)
+    aligned = anneal(family, *build_library(family, engine, model), Settings(), engine)
     rows = np.full((len(family), aligned.width), ord("-"), np.uint8)
     rows[family.owners, aligned.columns] = family.residues + ord("A")
     lines = (data / "in" / f"{reference.name}.fa").read_bytes().splitlines()

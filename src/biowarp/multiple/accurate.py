@@ -9,7 +9,7 @@ from biowarp.multiple.family import Aligned, Family, lone_sequence
 from biowarp.multiple.pairs import cuda_plan
 from biowarp.multiple.pairs.choice import typical_entries
 from biowarp.multiple.settings import Settings
-from biowarp.multiple.tree import Tree, upgma
+from biowarp.multiple.tree import Tree
 
 _WITH_HOLES = 1.5  # between the arrays in a GPU's pool
 
@@ -21,10 +21,9 @@ def align_accurately(
 ) -> Aligned:
     if len(family) == 1:
         return lone_sequence(family)
-    library, certain, distances = build_library(family, engine)
+    library, certain, distances, own_tree = build_library(family, engine)
     _log.debug("compared all pairs of %s sequences", f"{len(family):,}")
-    tree = tree or upgma(distances)
-    return search.anneal(family, library, certain, distances, tree, settings, engine)
+    return search.anneal(family, library, certain, distances, tree or own_tree, settings, engine)
 
 
 def bytes_needed(family: Family, settings: Settings, threads: int = 1) -> int:

@@ -18,7 +18,7 @@ from biowarp.multiple.model.network import Network, sites_of, working_bytes
 from biowarp.multiple.model.stored import Model, load_model
 from biowarp.multiple.pairs.choice import scratch_bytes, steps_for, typical_entries
 from biowarp.multiple.pairs.steps import Sites
-from biowarp.multiple.tree import upgma
+from biowarp.multiple.tree import Tree
 
 LEAST_POSTERIOR = 3
 _LIGHTEST_SEQUENCE, _LIGHTEST_PAIR = 1 / 4, 1 / 24
@@ -30,6 +30,7 @@ class Evidence(NamedTuple):
     certain: Floats
     """For each two sequences, the weight of a pair of their residues that is beyond doubt."""
     distances: Floats
+    tree: Tree
 
 
 def build_library(family: Family, engine: Engine, model: Model | None = None) -> Evidence:
@@ -52,7 +53,7 @@ def build_library(family: Family, engine: Engine, model: Model | None = None) ->
     relaxation = relaxation_of(kinship, importance := _importance(kinship))
     certain = importance * undiluted(kinship, relaxation)
     library = survey.steps.relaxed(library, relaxation)
-    return Evidence(library, certain, kinship.distances)
+    return Evidence(library, certain, kinship.distances, kinship.tree)
 
 
 def _importance(kinship: Kinship) -> Floats:
@@ -92,8 +93,8 @@ class Survey:
 
     def views(self, library: Library, kinship: Kinship) -> Views:
         library = self.steps.relaxed(library, relaxation_of(kinship))
-        tree = upgma(kinship.distances)
-        return views_of(self._family, self._classes, library, tree, kinship.weights, self.steps)
+        tree, weights = kinship.tree, kinship.weights
+        return views_of(self._family, self._classes, library, tree, weights, self.steps)
 
     def features(self, views: Views, rows: slice) -> Singles:
         return views.features(rows, self.own, self._classes)

@@ -10,7 +10,7 @@ from biowarp.multiple.engine import Engine
 from biowarp.multiple.evidence import build_library
 from biowarp.multiple.family import Family
 from biowarp.multiple.library import LARGEST_WEIGHT, WEIGHT_BITS
-from biowarp.multiple.tree import upgma
+from biowarp.multiple.tree import Tree
 
 _REFINEMENTS = 2
 _TRUST_IN_OLD_ROWS = 4
@@ -26,7 +26,7 @@ class Added(NamedTuple):
 
 def add_by_library(family: Family, fixed: Int32s, width: int, engine: Engine) -> Added:
     """`fixed` is for the first sequences, which stand for an alignment of `width` columns."""
-    library, certain, distances = build_library(family, engine)
+    library, certain, distances, tree = build_library(family, engine)
     starts, entries = library.starts, library.entries
     if engine.gpu:
         from biowarp.compute.cuda import download
@@ -34,7 +34,7 @@ def add_by_library(family: Family, fixed: Int32s, width: int, engine: Engine) ->
         starts, entries = download(starts), download(entries)
     growing = _Growing(family, starts, entries, distances, fixed, width)
     old_count = int(family.offsets.searchsorted(len(fixed)))
-    pairs, clades = _clades(distances, old_count)
+    pairs, clades = _clades(tree, distances, old_count)
 
     singles = [[each] for clade in clades if len(clade) > 1 for each in clade]
     again = (singles + clades) * _REFINEMENTS if len(family) - old_count > 1 else []
@@ -44,13 +44,13 @@ def add_by_library(family: Family, fixed: Int32s, width: int, engine: Engine) ->
 
 
 def _clades(
-    distances: Floats, old_count: int
+    tree: Tree, distances: Floats, old_count: int
 ) -> tuple[list[tuple[list[int], list[int]]], list[list[int]]]:
     """The tree's joins of new sequences alone, and the clades they end in, the closest first."""
     members = [[each] if each >= old_count else [] for each in range(len(distances))]
     pairs: list[tuple[list[int], list[int]]] = []
     clades: list[list[int]] = []
-    for one, other in upgma(distances).joins.tolist():
+    for one, other in tree.joins.tolist():
         if members[one] and members[other]:
             pairs.append((members[one], members[other]))
             members.append(members[one] + members[other])

@@ -9,6 +9,7 @@ from biowarp.multiple.family import Family
 from biowarp.multiple.library import CERTAIN, Library
 from biowarp.multiple.model.features import classes_of
 from biowarp.multiple.pairs.steps import Steps
+from biowarp.multiple.tree import Tree, upgma
 
 
 class Kinship(NamedTuple):
@@ -18,6 +19,7 @@ class Kinship(NamedTuple):
     """The share of the shorter that is aligned with its like."""
     weights: Floats
     """1 for a sequence unlike all others, 1/n for each of n copies."""
+    tree: Tree
 
 
 def kinship_of(family: Family, library: Library, steps: Steps) -> Kinship:
@@ -29,7 +31,7 @@ def kinship_of(family: Family, library: Library, steps: Steps) -> Kinship:
     np.fill_diagonal(identity, 1)
     by_chance = 0.5 if family.nucleotide else 0.2
     alike = np.maximum(identity - by_chance, 0) / (1 - by_chance)
-    return Kinship(distances, identity, 1 / ordered_sum(alike * alike))
+    return Kinship(distances, identity, 1 / ordered_sum(alike * alike), upgma(distances))
 
 
 def ordered_sum(terms: Floats) -> Floats:
