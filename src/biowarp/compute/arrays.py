@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 Int8s = NDArray[np.int8]
+Int16s = NDArray[np.int16]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.signedinteger[Any]]

@@ -26,6 +26,7 @@ from biowarp.errors import DeviceError, MemoryLimitError
 DeviceArray = Any
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # the driver's CUfunction_attribute
+_MAPPED = 2  # cudaHostAllocMapped
 
 
 class Abilities(NamedTuple):
@@ -122,6 +123,11 @@ class Gpu:
                 f"cuda:{self.index} failed ({error}); check nvidia-smi, or use --device cpu"
             ) from error
 
+    def used_memory(self) -> int:
+        """By the live arrays of this pool."""
+        used: int = self._pool.used_bytes()
+        return used
+
     def free_memory(self) -> int:
         free: int = cupy.cuda.runtime.memGetInfo()[0] + self._pool.free_bytes()
         return free
@@ -159,6 +165,28 @@ def unpooled_empty(size: int, dtype: DTypeLike) -> DeviceArray:
     """An array whose memory returns to the GPU as soon as it is dropped."""
     memory = cupy.cuda.Memory(max(size * np.dtype(dtype).itemsize, 1))
     return cupy.ndarray(size, dtype, cupy.cuda.MemoryPointer(memory, 0))
+
+
+def empty_on_host(size: int, dtype: DTypeLike) -> DeviceArray:
+    """An array in the host's memory that kernels can use, slowly, as if it were the GPU's."""
+    byte_count = max(size * np.dtype(dtype).itemsize, 1)
+    pinned = _PinnedMemory(byte_count)
+    memory = cupy.cuda.UnownedMemory(pinned.address, byte_count, pinned, cupy.cuda.Device().id)
+    return cupy.ndarray(size, dtype, cupy.cuda.MemoryPointer(memory, 0))
+
+
+class _PinnedMemory:
+    """CuPy's own comes from a pool that rounds up to powers of two and keeps what is dropped."""
+
+    def __init__(self, byte_count: int) -> None:
+        self.address: int = cupy.cuda.runtime.hostAlloc(byte_count, _MAPPED)
+        weakref.finalize(self, _free_pinned, self.address).atexit = False
+
+
+def _free_pinned(address: int) -> None:
+    with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+        cupy.cuda.runtime.deviceSynchronize()  # a kernel may still be using it
+        cupy.cuda.runtime.freeHost(address)
 
 
 def upload(array: NDArray[Any]) -> DeviceArray:

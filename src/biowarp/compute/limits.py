@@ -8,9 +8,14 @@ from pathlib import Path
 
 PROGRAM_BYTES = 200 << 20
 """What Python, the compiler and the libraries take before any data."""
+_GPU_LIBRARY_BYTES = 300 << 20
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def program_bytes(*, with_gpu: bool) -> int:
+    return PROGRAM_BYTES + with_gpu * _GPU_LIBRARY_BYTES
 
 
 def allowed_cpus() -> set[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from biowarp.compute import devices
-from biowarp.compute.limits import PROGRAM_BYTES, granted_memory
+from biowarp.compute.limits import PROGRAM_BYTES, granted_memory, program_bytes
 from biowarp.errors import BiowarpWarning, OptionError
 
 Size = int | str
@@ -14,7 +14,6 @@ Size = int | str
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])i?)?b?")
 _SMALLEST_SIZE = 1 << 20
-_GPU_LIBRARY_BYTES = 300 << 20
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,7 @@ class Resources:
 
     def data_bytes(self, *, with_gpu: bool = False) -> int:
         """The host memory that the program itself leaves."""
-        program = PROGRAM_BYTES + with_gpu * _GPU_LIBRARY_BYTES
-        return max(self.memory - program, self.memory // 4)
+        return max(self.memory - program_bytes(with_gpu=with_gpu), self.memory // 4)
 
     def gpus_in_use(self, request: str) -> list[str]:
         """On this machine. Ranks take one each, in turn; "cuda" offers them all that are usable."""

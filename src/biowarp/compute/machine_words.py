@@ -1,0 +1,104 @@
+"""For kernels: single instructions on 64-bit integers, atomic updates, and stack memory.
+
+Everything is an int64, since Numba turns a mix of signed and unsigned integers into floats.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from biowarp.compute import jit  # noqa: F401  (chooses the instruction set before Numba loads)
+
+# isort: split
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_WORD = types.int64
+_INT32 = ir.IntType(32)
+
+
+def _unary(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    def define(_: Any, word: Any) -> Any:
+        return _WORD(_WORD), lambda context, builder, signature, given: emit(builder, given[0])
+
+    return cast(Callable[[int], int], intrinsic(define))
+
+
+count_bits = _unary(lambda builder, word: builder.ctpop(word))
+trailing_zeros = _unary(lambda builder, word: builder.cttz(word, cgutils.false_bit))
+leading_zeros = _unary(lambda builder, word: builder.ctlz(word, cgutils.false_bit))
+reverse_bytes = _unary(lambda builder, word: builder.bswap(word))
+
+
+def _shift_right(_: Any, word: Any, bits: Any) -> Any:
+    return _WORD(_WORD, _WORD), lambda context, builder, signature, given: builder.lshr(*given)
+
+
+shift_right = cast(Callable[[int, int], int], intrinsic(_shift_right))
+"""Zeros enter at the top. The distance must be under 64."""
+
+
+def _quotient(_: Any, dividend: Any, divisor: Any) -> Any:
+    return _WORD(_WORD, _WORD), lambda context, builder, signature, given: builder.udiv(*given)
+
+
+quotient = cast(Callable[[int, int], int], intrinsic(_quotient))
+"""Of numbers that are not negative, without the tests that `//` makes."""
+
+
+def _on_item(
+    operands: int, emit: Callable[..., Any], *, returns: bool = True
+) -> Callable[..., int]:
+    """An operation on array[index]. The index does not wrap round and is not checked."""
+
+    def typed(array: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            data = context.make_array(array)(context, builder, given[0]).data
+            values = [context.cast(builder, each, _WORD, array.dtype) for each in given[2:]]
+            result = emit(builder, builder.gep(data, [given[1]]), *values)
+            if not returns:
+                return context.get_dummy_value()
+            return context.cast(builder, result, array.dtype, _WORD)
+
+        return (_WORD if returns else types.none)(array, _WORD, *[_WORD] * operands), generate
+
+    definitions = [
+        lambda _, array, index: typed(array),
+        lambda _, array, index, value: typed(array),
+        lambda _, array, index, expected, value: typed(array),
+    ]
+    return cast(Callable[..., int], intrinsic(definitions[operands]))
+
+
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    byte_address = builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [byte_address.type, _INT32, _INT32, _INT32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [byte_address, _INT32(0), _INT32(3), _INT32(1)])
+
+
+def _emit_swap(builder: Any, address: Any, expected: Any, value: Any) -> Any:
+    return builder.extract_value(builder.cmpxchg(address, expected, value, "monotonic"), 0)
+
+
+item = _on_item(0, lambda builder, address: builder.load(address))
+prefetch = _on_item(0, _emit_prefetch, returns=False)
+atomic_add = _on_item(1, lambda builder, *given: builder.atomic_rmw("add", *given, "monotonic"))
+atomic_max = _on_item(1, lambda builder, *given: builder.atomic_rmw("max", *given, "monotonic"))
+swap_if_equal = _on_item(2, _emit_swap)
+"""Atomic. Like the other updates, it returns what the item held before."""
+
+
+def _on_stack(_: Any, count: Any) -> Any:
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=count.literal_value)
+
+    return types.CPointer(_WORD)(count), generate
+
+
+on_stack = cast(Callable[[int], Any], intrinsic(prefer_literal=True)(_on_stack))
+"""Uninitialised room for a constant number of words, until the kernel returns."""
