@@ -13,3 +13,11 @@ def listed(items: Sequence[str]) -> str:
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def percent(part: int, whole: int) -> str:
+    """Neither 0% nor 100% unless it is exactly so."""
+    share = part / max(whole, 1)
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"

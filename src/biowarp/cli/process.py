@@ -14,7 +14,7 @@ import click
 
 from biowarp.cli.messages import say
 from biowarp.errors import BiowarpError, OptionError
-from biowarp.files.partial import remove_unfinished
+from biowarp.files.partial import ENDING_SIGNALS, remove_unfinished
 
 _FAILURE, _WRONG_USAGE = 1, 2
 _SIGNAL_BASE = 128
@@ -33,7 +33,7 @@ def run_and_exit(command: click.Command) -> NoReturn:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that we never use
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for name in ENDING_SIGNALS:
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _end_on_signal)

@@ -6,13 +6,14 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
 from biowarp.errors import InputError, OptionError
 from biowarp.files import compression, encoding
-from biowarp.files.blocks import Blocks, peek
+from biowarp.files.blocks import Blocks, peek, tapped
+from biowarp.files.read_ahead import read_ahead
 
 FilePath = str | os.PathLike[str]
 
@@ -57,14 +58,23 @@ def label_of(file: FilePath | Readable) -> str:
 
 
 @contextlib.contextmanager
-def open_input(file: FilePath | Readable, *, block_size: int = BLOCK_SIZE) -> Iterator[Blocks]:
+def open_input(
+    file: FilePath | Readable,
+    *,
+    block_size: int = BLOCK_SIZE,
+    on_read: Callable[[bytes], None] | None = None,
+    threaded: bool = False,
+) -> Iterator[Blocks]:
     """The decompressed content, without a byte-order mark and with UTF-16 turned into UTF-8.
 
-    "-" is standard input. A stream that is given open is left open.
+    "-" is standard input. A stream that is given open is left open. `on_read` sees the bytes as
+    they are stored. `threaded` reads and unpacks on another thread, and is not for pipes.
     """
     label = label_of(file)
-    with _opened(file, label) as stream:
+    with _opened(file, label) as stream, contextlib.ExitStack() as stack:
         blocks = _read(stream, label, block_size)
+        if on_read:
+            blocks = tapped(blocks, on_read)
         compressed = False
         for _ in range(_MOST_COMPRESSION_LAYERS):
             head, blocks = peek(blocks, compression.SIGNATURE_SIZE)
@@ -72,6 +82,8 @@ def open_input(file: FilePath | Readable, *, block_size: int = BLOCK_SIZE) -> It
                 break
             blocks = compression.decompress(blocks, kind, label, block_size)
             compressed = True
+        if threaded:
+            blocks = stack.enter_context(read_ahead(blocks))
         try:
             yield encoding.normalise(blocks, label)
         except InputError:
@@ -92,6 +104,12 @@ def read_text(path: FilePath, *, max_bytes: int) -> str:
                     "have; check that it is the right file"
                 )
     return encoding.decode(bytes(content)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def require_readable(path: FilePath) -> None:
+    """Fail now as opening it later would. Not for a named pipe, whose writer would notice."""
+    with _opened(path, label_of(path)):
+        pass
 
 
 def estimate_size(path: FilePath) -> int | None:

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import io
 import os
-import secrets
 import stat
 import sys
 import zlib
@@ -14,7 +13,7 @@ from typing import Any, BinaryIO, cast
 
 from biowarp.errors import OptionError, OutputError
 from biowarp.files.input import FilePath, is_standard_stream, label_of
-from biowarp.files.partial import unfinished
+from biowarp.files.partial import partial_name, unfinished
 
 _BUFFER_SIZE = 1 << 17
 _GZIP_LEVEL = 4  # twice as fast as the default, for files a few percent larger
@@ -44,12 +43,12 @@ def open_output(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
     _check_name(name)
     refuse_overwriting(name, inputs)
     with contextlib.ExitStack() as stack:
-        with _reporting(label):
+        with reporting(label):
             stream = stack.enter_context(_destination(name))
         writer = _Writer(stream, label, compress=name.lower().endswith(".gz"))
         stack.callback(writer.abandon)
         yield cast(BinaryIO, writer)
-        with _reporting(label):
+        with reporting(label):
             writer.finish()
             stack.close()
 
@@ -64,7 +63,7 @@ def check_outputs(outputs: Iterable[FilePath], inputs: Iterable[FilePath]) -> No
         if status := _regular_file_status(name, sys.stdout):
             refuse_overwriting(name, filter(None, [read.get((status.st_dev, status.st_ino))]))
         if not is_standard_stream(name):
-            with _reporting(name):
+            with reporting(name):
                 _check_place(name)
 
 
@@ -112,7 +111,7 @@ def open_seekable_output(path: FilePath) -> Iterator[BinaryIO]:
             f"cannot write {name}: this file is read in place, so it cannot be compressed; "
             f"leave out {Path(name).suffix}"
         )
-    with _reporting(name):
+    with reporting(name):
         target = Path(name)
         is_special = target.exists() and not (target.is_file() or target.is_dir())
         if is_standard_stream(name) or is_special or _descriptor_named_by(target) is not None:
@@ -143,13 +142,13 @@ class _Writer(io.BufferedIOBase):
         try:
             self._stream.write(self._compressor.compress(data) if self._compressor else data)
         except OSError:
-            with _reporting(self._label):
+            with reporting(self._label):
                 raise
         return memoryview(data).nbytes
 
     def flush(self) -> None:
         if not self._abandoned:
-            with _reporting(self._label):
+            with reporting(self._label):
                 self._stream.flush()
 
     def finish(self) -> None:
@@ -164,7 +163,8 @@ class _Writer(io.BufferedIOBase):
 
 
 @contextlib.contextmanager
-def _reporting(label: str) -> Iterator[None]:
+def reporting(label: str) -> Iterator[None]:
+    """Turns the system's errors into an OutputError that names `label` and the remedy."""
     try:
         yield
     except (BrokenPipeError, OutputError):
@@ -254,8 +254,7 @@ def _writing(file: io.FileIO) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
-    # The name is cut so that a target at the length limit still has room for the suffix.
-    partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.partial")
+    partial = target.with_name(partial_name(target))
     unfinished.add(partial)
     try:
         nameless = _nameless_file(partial)
@@ -265,7 +264,7 @@ def _replacing(target: Path, permissions: int | None) -> Iterator[BinaryIO]:
                     os.chmod(stream.fileno() if nameless else partial, permissions)  # noqa: PTH101
             yield stream
             stream.flush()
-            _sync(stream)
+            sync(stream)
             if nameless:
                 _name(nameless, partial)
         partial.replace(target)
@@ -297,7 +296,7 @@ def _name(file: io.FileIO, name: Path) -> None:
     os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
 
 
-def _sync(stream: BinaryIO) -> None:
+def sync(stream: BinaryIO) -> None:
     """Without this, a crash can leave the new name on a file whose data never reached the disk."""
     try:
         os.fsync(stream.fileno())
