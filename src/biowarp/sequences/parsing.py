@@ -56,9 +56,18 @@ class Parser:
         self._state[machine.LINE] = 1
         self._state[machine.VERBATIM] = buffer.verbatim
 
+    @property
+    def in_fastq(self) -> bool:
+        return bool(self._state[machine.MARKER] == machine.FASTQ_MARKER)
+
+    def follow_fastq(self, lines: int) -> None:
+        """The text comes after so many lines of whole FASTQ records, which were read elsewhere."""
+        self._state[machine.MARKER] = machine.FASTQ_MARKER
+        self._state[machine.LINE] += lines
+
     def parse(self, blocks: Blocks) -> Iterator[None]:
         """Pauses after each block, when the caller may take complete records from the buffer."""
-        if not self._generated:
+        if not self._generated and not self.in_fastq:
             self._head, blocks = peek(blocks, parsing_formats.HEAD_SIZE)
             if problem := parsing_formats.lookalike(self._head):
                 raise InputError(f"{self._label}: {problem}")
@@ -93,6 +102,7 @@ class Parser:
                 buffer.offsets,
                 buffer.headers,
                 buffer.header_offsets,
+                buffer.spans if buffer.reads else None,
             )
             if reason == machine.BLOCK_DONE:
                 break
@@ -111,6 +121,7 @@ class Parser:
             else:
                 position += self._skip_space(block[position : position + _LONGEST_CHARACTER])
         self.record_count += len(buffer) - records_before
+        self._state[machine.BLOCK_START] += position
         if position:
             self._state[machine.LAST_BYTE] = block[position - 1]
         return block[position:]
@@ -118,7 +129,7 @@ class Parser:
     def _close_last_record(self) -> None:
         if self._state[machine.PLACE] == machine.BETWEEN_RECORDS:
             return
-        if self._state[machine.MARKER] == machine.FASTQ_MARKER:
+        if self.in_fastq:
             raise InputError(
                 f"{self._where(machine.RECORD_LINE)}: the file ends before this record has a "
                 "quality of the same length as its sequence; it is truncated, so download or "

@@ -23,16 +23,22 @@ class RecordBuffer:
 
     Spare room takes no memory until it is written. The arrays are shrunk in place, so no view of
     them may be kept outside this class. A `verbatim` buffer holds characters in place of codes.
+    So does one for `reads`, which also keeps empty records, each record's qualities after its
+    characters, and in `spans` where each record starts and ends in the text.
     """
 
-    def __init__(self, max_bytes: int = sys.maxsize, *, verbatim: bool = False) -> None:
-        self.verbatim = verbatim
+    def __init__(
+        self, max_bytes: int = sys.maxsize, *, verbatim: bool = False, reads: bool = False
+    ) -> None:
+        self.verbatim = verbatim or reads
+        self.reads = reads
         self._max_bytes = max_bytes
         self.filled = np.zeros(3, np.int64)
         self.residues = np.zeros(0, np.uint8)
         self.offsets = np.zeros(1, np.int64)
         self.headers = np.zeros(0, np.uint8)
         self.header_offsets = np.zeros(1, np.int64)
+        self.spans = np.zeros(0, np.int64)
 
     def __len__(self) -> int:
         return int(self.filled[RECORDS])
@@ -55,7 +61,7 @@ class RecordBuffer:
         used = int(self.filled[RESIDUES])
         size = min(used + residue_count, self._max_bytes)
         with contextlib.suppress(MemoryError):
-            self.residues = _grown(self.residues, used, size)
+            self.residues = grown(self.residues, used, size)
 
     def make_room(self, byte_count: int, label: str, record_count: int = _SPARE_RECORDS) -> None:
         """Room for whatever so many bytes of text hold, and for `record_count` records at least."""
@@ -65,10 +71,12 @@ class RecordBuffer:
         if needed > self._max_bytes:
             raise self._too_large(label, self._max_bytes)
         try:
-            self.residues = _grown(self.residues, residues, residues + byte_count)
-            self.headers = _grown(self.headers, header_bytes, header_bytes + byte_count)
-            self.offsets = _grown(self.offsets, records + 1, slots)
-            self.header_offsets = _grown(self.header_offsets, records + 1, slots)
+            self.residues = grown(self.residues, residues, residues + byte_count)
+            self.headers = grown(self.headers, header_bytes, header_bytes + byte_count)
+            self.offsets = grown(self.offsets, records + 1, slots)
+            self.header_offsets = grown(self.header_offsets, records + 1, slots)
+            if self.reads:
+                self.spans = grown(self.spans, 2 * records, 2 * len(self.offsets))
         except MemoryError as error:
             raise self._too_large(label, needed) from error
 
@@ -120,7 +128,7 @@ class RecordBuffer:
         )
 
 
-def _grown(array: NDArray[Scalar], used: int, size: int) -> NDArray[Scalar]:
+def grown(array: NDArray[Scalar], used: int, size: int) -> NDArray[Scalar]:
     """An array of at least `size` items that starts with the `used` ones of `array`.
 
     Unlike growing in place, a new array gets huge pages, which makes reading twice as fast. The old

@@ -69,6 +69,7 @@ _OTHERS = (
         "a sequence without a header",
         "put a line such as '>name' above it",
     ),
+    (rb"(?i:[^>\r\n]*sample.*\.f(ast)?q\b)", "a sample sheet", "give it to `bin --samples`"),
     (rb"([^>\r\n]*[\t,;][^>\r\n]*[\r\n]+){2}", "a table", _CONVERT),
 )
 

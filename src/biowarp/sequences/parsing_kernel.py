@@ -17,7 +17,9 @@ MISSING_QUALITIES = 6
 QUALITY_WIDTH = 7  # of the record's first quality line
 LINE_QUALITIES = 8
 VERBATIM = 9  # store characters for codes, and keep gaps and a closing "*"; the caller sets it
-STATE_SIZE = 10
+BLOCK_START = 10  # in the whole text; the caller sets it
+RECORD_START = 11
+STATE_SIZE = 12
 
 # Slots of the `filled` array. The last two include the record that is still open.
 RECORDS = 0
@@ -73,11 +75,15 @@ def scan(
     offsets: Int64s,
     headers: Bytes,
     header_offsets: Int64s,
+    spans: Int64s | None,
 ) -> tuple[int, int]:
     """Append the records of `block[position:]`. Returns a reason to stop and where to resume.
 
     `residues` and `headers` must each have room for the rest of the block. Indices in the inner
     loops are unsigned, which spares Numba's test for negative ones.
+
+    With `spans`, each record's start and end in the text go there, its qualities follow its
+    residues, and an empty one is kept. That is compiled apart, as it would slow all other reading.
     """
     size = len(block)
     place = state[PLACE]
@@ -106,6 +112,10 @@ def scan(
                     break
                 position += 1
             state[LINE_QUALITIES] += position - start
+            if spans is not None:
+                for index in range(start, position):
+                    residues[np.uint64(residue_end)] = block[np.uint64(index)]
+                    residue_end += 1
         elif place == VERBATIM_SEQUENCE:
             while position < size and _KINDS[block[np.uint64(position)]] <= _GAP:
                 residues[np.uint64(residue_end)] = block[np.uint64(position)]
@@ -119,7 +129,10 @@ def scan(
             place = BETWEEN_RECORDS
             while residue_end > offsets[records] and residues[residue_end - 1] == STOP:
                 residue_end -= 1
-            if residue_end == offsets[records]:
+            if spans is not None:
+                spans[2 * records] = state[RECORD_START]
+                spans[2 * records + 1] = state[BLOCK_START] + position
+            elif residue_end == offsets[records]:
                 reason = EMPTY_RECORD
                 break
             offsets[records + 1] = residue_end
@@ -172,6 +185,8 @@ def scan(
                 break
             state[MARKER] = byte
             state[RECORD_LINE] = state[LINE]
+            if spans is not None:
+                state[RECORD_START] = state[BLOCK_START] + position
             state[GAPS] = 0
             place = HEADER
         elif place == SEQUENCE_LINE_START and kind != _OTHER:

@@ -64,7 +64,7 @@ def read_sequences(source: SequenceSource, *, role: str = "sequence") -> Sequenc
     """All the sequences of `source`. The nth item, if it has no name, is called `{role}_{n}`."""
     if isinstance(source, SequenceSet):
         return source
-    return reading.read_all(_inputs(source, role))
+    return reading.read_all(inputs_of(source, role))
 
 
 def read_verbatim(source: SequenceSource, *, role: str = "sequence") -> Verbatim:
@@ -74,7 +74,7 @@ def read_verbatim(source: SequenceSource, *, role: str = "sequence") -> Verbatim
     elif isinstance(source, str) and "\n" in source:
         head = source[:HEAD_SIZE].encode(errors="replace")
         source = io.StringIO(source) if is_aligned_format(head) else source
-    return reading.read_verbatim(_inputs(source, role))
+    return reading.read_verbatim(inputs_of(source, role))
 
 
 def iter_sequence_blocks(
@@ -95,7 +95,7 @@ def iter_sequence_blocks(
         return reading.split(source, block_residues)
 
     def announced() -> Iterator[reading.Input]:
-        for each in _inputs(source, role):
+        for each in inputs_of(source, role):
             if isinstance(each, reading.File) and isinstance(each.file, str | os.PathLike):
                 before_file(each.file)
             yield each
@@ -137,7 +137,7 @@ def _item_size(item: Any, *, alone: bool) -> int | None:
     return len(letters) if _is_letters(letters) else None
 
 
-def _inputs(source: Any, role: str) -> Iterator[reading.Input]:
+def inputs_of(source: Any, role: str) -> Iterator[reading.Input]:
     """Files one by one, and each run of other items as one lazy input."""
     items: Iterator[Any] = (
         _interpret(item, f"{role}_{n}", source is item) for n, item in enumerate(_items(source), 1)
