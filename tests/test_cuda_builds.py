@@ -1,6 +1,7 @@
 """What needs no GPU: every build compiles, and queries pack whole."""
 
 import importlib.util
+import inspect
 import os
 import re
 from pathlib import Path
@@ -9,13 +10,17 @@ import numpy as np
 import pytest
 import reference
 
-from biowarp import multiple
+from biowarp import binning, multiple
+from biowarp.binning import warmup as binning_warmup
+from biowarp.binning.cpu.machine import _MODULES as CPU_MODULES
 from biowarp.compute import nvrtc
 from biowarp.errors import DeviceError
 from biowarp.homology.cuda import packing, variants
 from biowarp.homology.cuda.layout import SEPARATOR
 from biowarp.multiple.warmup import CUDA_BUILDS
 from biowarp.sequences.sources import read_sequences
+
+BINNING = Path(binning.__file__).parent
 
 needs_nvrtc = pytest.mark.skipif(
     not importlib.util.find_spec("cupy") and not os.environ.get("BIOWARP_REQUIRE_NVRTC"),
@@ -42,6 +47,37 @@ def test_every_kernel_compiles(capability, kilobytes, tmp_path, monkeypatch):
             rb"__global__ void\s+(?:__launch_bounds__\(.*\)\s+)?(\w+)", source.read_bytes()
         )
         assert any(b".text." + name in cubin for name in names)
+
+
+def binning_steps():
+    """The names of each CUDA step's parameters."""
+    text = "".join(path.read_text() for path in BINNING.rglob("*.cuh"))
+    return {
+        name: re.findall(r"(\w+)(?:,|$)", parameters)
+        for name, parameters in re.findall(r"^STEP (\w+)\(([^)]*)\)", text, re.M)
+    }
+
+
+@needs_nvrtc
+@pytest.mark.parametrize("capability", [75, 80, 89, 90, 100, 120])
+def test_every_binning_step_compiles(capability, tmp_path, monkeypatch):
+    monkeypatch.setenv("BIOWARP_CACHE_DIR", str(tmp_path))
+    [(source, definitions)] = binning_warmup.CUDA_BUILDS
+    assert [source] == list(BINNING.rglob("*.cu"))
+    cubin = nvrtc.compile_cubin(source, capability, definitions)
+    assert set(re.findall(rb"\.text\.([a-z]\w+)", cubin)) == set(map(str.encode, binning_steps()))
+
+
+def test_every_binning_step_has_a_twin_with_as_many_arguments():
+    """A launch checks neither. One count of items stands for the CPU's start and stop."""
+    on_cpu = {
+        name: len(inspect.signature(step.py_func).parameters) - 1
+        for module in CPU_MODULES
+        for name, step in vars(module).items()
+        if hasattr(step, "py_func") and not step.targetoptions.get("forceinline")
+    }
+    assert "count_seeds" in on_cpu
+    assert {name: len(parameters) for name, parameters in binning_steps().items()} == on_cpu
 
 
 @needs_nvrtc

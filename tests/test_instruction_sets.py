@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 from conftest import biowarp_cli
+from make_community import make_genomes, make_pairs, write_pairs
+from test_bin_users_files import contents
 from test_cli import EVERY_COLUMN, search
 
 from biowarp.compute import instruction_sets
@@ -38,6 +40,18 @@ def test_each_set_equals_the_reference_and_writes_the_same_bytes(chosen):
             text=True,
         )
         assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("chosen", instruction_sets.X86_SETS, ids=lambda chosen: chosen.name)
+def test_each_set_writes_the_same_bins(chosen, tmp_path):
+    if chosen not in instruction_sets.runnable():
+        pytest.skip(f"this processor lacks {chosen.name}")
+    pairs = make_pairs(make_genomes(3, 30_000), (20, 12, 5), read_length=171)
+    run = "bin", *write_pairs(pairs, tmp_path / "reads"), "--write-reads", "--device=cpu", "-o"
+    biowarp_cli(*run, tmp_path / "held", env=os.environ | {"BIOWARP_SIMD": chosen.name})
+    biowarp_cli(*run, tmp_path / "free")
+    assert "reads/bin002_1.fastq" in contents(tmp_path / "held")
+    assert contents(tmp_path / "held") == contents(tmp_path / "free")
 
 
 @pytest.mark.parametrize(

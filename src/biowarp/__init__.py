@@ -15,6 +15,8 @@ from biowarp.errors import (
 )
 
 if TYPE_CHECKING:
+    from biowarp.binning.api import bin_reads
+    from biowarp.binning.result import Assignment, Assignments, Bin, Binning, Bins
     from biowarp.compute.devices import Device, devices
     from biowarp.homology.alignment import Alignment
     from biowarp.homology.api import Database, iter_search, score_matrix, search
@@ -28,6 +30,11 @@ if TYPE_CHECKING:
 __all__ = [
     "AlignedPair",
     "Alignment",
+    "Assignment",
+    "Assignments",
+    "Bin",
+    "Binning",
+    "Bins",
     "BiowarpError",
     "BiowarpWarning",
     "Database",
@@ -43,6 +50,7 @@ __all__ = [
     "QueryHits",
     "__version__",
     "align",
+    "bin_reads",
     "devices",
     "hits_to_pandas",
     "iter_align",
@@ -56,6 +64,8 @@ __all__ = [
 
 # Loaded on first use, so that importing biowarp, and so `biowarp --help`, does not load Numba.
 _HOMES = {
+    "biowarp.binning.api": ("bin_reads",),
+    "biowarp.binning.result": ("Assignment", "Assignments", "Bin", "Binning", "Bins"),
     "biowarp.compute.devices": ("Device", "devices"),
     "biowarp.homology.alignment": ("Alignment",),
     "biowarp.homology.api": ("Database", "iter_search", "score_matrix", "search"),

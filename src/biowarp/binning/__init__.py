@@ -1,0 +1,1 @@
+"""Binning of metagenomic reads by species, without references or assembly."""
