@@ -14,6 +14,7 @@ import pytest
 import reference
 from Bio import SearchIO
 from conftest import EXAMPLES, biowarp_cli, command, fasta, has_written, peak_megabytes
+from make_community import make_genomes, make_pairs, write_pairs
 from msa_sequences import random_text, relatives
 from test_search import DNA, LONGEST, PEPTIDE, PROTEINS, QUERIES
 
@@ -296,6 +297,25 @@ def test_devices_says_why_a_gpu_is_not_usable():
     assert gpu[2].startswith("not usable: no ")
 
 
+def bin_in_every_way(folder, environment):
+    pairs = make_pairs(make_genomes(2, 30_000), (20, 10))
+    first, second = write_pairs(pairs, folder / "reads")
+    packed = folder / "packed.fq.gz"
+    packed.write_bytes(gzip.compress(first.read_bytes(), 1))
+    single = fasta(folder / "single.fa", **{p.name: f"{p.first}\n{p.second}" for p in pairs})
+    sheet = folder / "sheet.csv"
+    sheet.write_text(f"sample,fastq_1,fastq_2\nMay,{first},{second}\nJune,{single},\n")
+    for arguments, text in (
+        (["-1", packed, "-2", second, "-t", 1], ""),
+        ([single, "--species", 3], ""),
+        (["--samples", sheet, "--species", 1], ""),
+        (["-"], "".join(f">{p.name}\n{p.first}\n>{p.name}\n{p.second}\n" for p in pairs)),
+        (["-"], ">short\nACGT\n"),
+    ):
+        options = "-o", folder / "bins", "--write-reads", "--device=cpu"
+        biowarp_cli("bin", *arguments, *options, input=text, env=environment)
+
+
 def test_warmup_leaves_nothing_to_compile(tmp_path):
     environment = os.environ | {"BIOWARP_CACHE_DIR": str(tmp_path / "cache")}
     assert "compiling CPU kernels" in biowarp_cli("warmup", "--device=cpu", env=environment).stderr
@@ -324,6 +344,7 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
             options = "--method", method, "--objective", "sp" if name == "rna" else "consistency"
             biowarp_cli("msa", old, *options, "--device=cpu", "-o", aligned, env=environment)
         biowarp_cli("msa", aligned, "--add", new, "--device=cpu", env=environment)
+    bin_in_every_way(tmp_path, environment)
     assert set((tmp_path / "cache").iterdir()) == entries
 
 

@@ -50,6 +50,9 @@ MSA: Habits = {
     "MUSCLE": {"align": "the argument, FAMILIES", "in": "the argument, FAMILIES", "out": "-o"},
     "MAFFT": {"keeplength": "--keep-length", "thread": "--threads", "treein": "--guide-tree"},
 }
+BIN: Habits = {
+    "MEGAHIT": {"12": "--interleaved", "r": "--single", "read": "--single", "out_dir": "-o"},
+}
 MAKEDB: Habits = {
     "makeblastdb": {
         "in": "the arguments, FILES",

@@ -3,12 +3,16 @@
 import contextlib
 import logging
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from biowarp.errors import BiowarpWarning
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 log = logging.getLogger("biowarp")
 
@@ -55,13 +59,49 @@ def show_messages(
 @contextlib.contextmanager
 def progress(title: str, total: int | None, *, shown: bool) -> Iterator[Callable[[int], None]]:
     """A bar, on terminals only. Yields the function that advances it."""
+    with _bars(shown) as bars:
+        if bars is None:
+            yield lambda amount: None
+        else:
+            task = bars.add_task(title, total=total)
+            yield lambda amount: bars.advance(task, amount)
+
+
+@contextlib.contextmanager
+def stage_progress(*, shown: bool) -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage in turn, and a line for -v.
+
+    Yields the function that takes a stage's name, its work done, and its total or else 0.
+    """
+    with _bars(shown) as bars:
+        lock = threading.Lock()
+        current = None
+
+        def report(stage: str, done: int, total: int) -> None:
+            nonlocal current
+            with lock:
+                is_new, current = stage != current, stage
+                if is_new:
+                    log.debug("%s", stage)
+                if bars is None:
+                    return
+                if is_new:
+                    for finished in bars.task_ids[-1:]:
+                        bars.update(finished, completed=1, total=1)
+                    bars.add_task(stage[:1].upper() + stage[1:], total=None)
+                bars.update(bars.task_ids[-1], completed=done, total=total or None)
+
+        yield report
+
+
+@contextlib.contextmanager
+def _bars(shown: bool) -> "Iterator[Progress | None]":
     if not (shown and sys.stderr and sys.stderr.isatty()):
-        yield lambda amount: None
+        yield None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        bar.console.show_cursor()  # a signal ends the process with no chance to restore it
-        task = bar.add_task(title, total=total)
-        yield lambda amount: bar.advance(task, amount)
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bars.console.show_cursor()  # a signal ends the process with no chance to restore it
+        yield bars

@@ -97,12 +97,7 @@ def _annealing(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     help="Start no further generation after annealing a family for so long.",
 )
 @click.option("--seed", default=DEFAULTS.seed, metavar="N", help="One seed gives one alignment.")
-@click.option(
-    "--device",
-    default="auto",
-    metavar="auto|cpu|cuda|cuda:N",
-    help="Where to compute. auto takes a GPU if the work repays starting it.",
-)
+@options.cpu_or_cuda
 @options.threads
 @options.max_memory
 @options.max_gpu_memory

@@ -25,6 +25,12 @@ device = click.option(
     metavar="auto|cpu|cuda|opencl",
     help="Where to compute; cuda:1 names a GPU. auto takes one if the work repays starting it.",
 )
+cpu_or_cuda = click.option(
+    "--device",
+    default="auto",
+    metavar="auto|cpu|cuda|cuda:N",
+    help="Where to compute. auto takes a GPU if the work repays starting it.",
+)
 threads = click.option(
     "-t",
     "--threads",

@@ -32,12 +32,14 @@ def warmup(device: str, quiet: bool, verbose: bool) -> None:
     request = checked_device(device)
     usable = ["cpu", *(gpu.name for gpu in gpus() if gpu.usable)] if request == "auto" else None
     names = usable or named_in(request)
+    from biowarp.binning import warmup as binning
     from biowarp.homology import warmup as homology
     from biowarp.multiple import warmup as multiple
 
     ready = [homology.warm_up(name) for name in names]
     for name in names:
-        multiple.warm_up(name if name.startswith("cuda") else "cpu")
+        for method in multiple, binning:  # neither runs on OpenCL
+            method.warm_up(name if name.startswith("cuda") else "cpu")
     if cache.failed_stores:
         raise OutputError(f"the compiled kernels could not be kept in {cache.directory()}")
     log.info(
