@@ -26,7 +26,6 @@ def _unary(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
 
 
 count_bits = _unary(lambda builder, word: builder.ctpop(word))
-trailing_zeros = _unary(lambda builder, word: builder.cttz(word, cgutils.false_bit))
 leading_zeros = _unary(lambda builder, word: builder.ctlz(word, cgutils.false_bit))
 reverse_bytes = _unary(lambda builder, word: builder.bswap(word))
 

@@ -7,14 +7,8 @@ from biowarp.binning.pieces import PIECE_BASES
 from biowarp.binning.reads.packed_bases import LOW_BITS, reverse_complement
 from biowarp.compute.arrays import Bytes, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
-from biowarp.compute.machine_words import (
-    atomic_max,
-    item,
-    on_stack,
-    prefetch,
-    shift_right,
-    trailing_zeros,
-)
+from biowarp.compute.machine_words import atomic_max, item, on_stack, prefetch, shift_right
+from biowarp.compute.vectors import lowest_bit
 
 _STARTS_PER_WINDOW = 24
 _BATCH_WORDS = 2 * PIECE_BASES
@@ -54,7 +48,7 @@ def enter_motifs(
             starts &= middles >> 6 ^ middles >> 8
             starts &= (1 << 2 * min(places - first, _STARTS_PER_WINDOW)) - 1
             while starts:
-                motif = window(words, piece, first + (trailing_zeros(starts) >> 1))
+                motif = window(words, piece, first + (lowest_bit(starts) >> 1))
                 starts &= starts - 1
                 backward = reverse_complement(motif, MOTIF_BASES)
                 if backward & ~THIRD_BASES < motif & ~THIRD_BASES:

@@ -7,12 +7,8 @@ from biowarp.binning.pieces import PIECE_BASES, PIECE_WORDS
 from biowarp.binning.reads.packed_bases import LOW_BITS, reverse_complement
 from biowarp.compute.arrays import Bytes, Int64s
 from biowarp.compute.jit import helper
-from biowarp.compute.machine_words import (
-    item,
-    prefetch,
-    shift_right,
-    trailing_zeros,
-)
+from biowarp.compute.machine_words import item, prefetch, shift_right
+from biowarp.compute.vectors import lowest_bit
 
 LOW_HALF = 0xFFFFFFFF
 
@@ -74,7 +70,7 @@ def gather_seeds(
             starts = (changes >> 2) & (~(changes | changes >> 4) | -dense) & LOW_BITS
             starts &= (1 << 2 * min(length - K + 1 - first, _STARTS_PER_WINDOW)) - 1
             while starts:
-                position = first + (trailing_zeros(starts) >> 1)
+                position = first + (lowest_bit(starts) >> 1)
                 starts &= starts - 1
                 forward = window(words, piece, position) & _KMER
                 backward = reverse_complement(forward, K)

@@ -4,11 +4,11 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Floats, Int32s, Int64s
 from biowarp.compute.jit import kernel
+from biowarp.compute.machine_words import count_bits
 from biowarp.compute.threads import Workers
 from biowarp.multiple.anchored.anchors import MIXER, NO_WORD, spell
 from biowarp.multiple.anchored.letters import letters_of
 from biowarp.multiple.family import Family
-from biowarp.multiple.large.stripes import bit_count
 
 SKETCH_BITS = 1 << 15
 _SPARE_BITS = 8  # one in 256 words is in an unrelated sequence too
@@ -80,5 +80,5 @@ def _count_shared(ours: Int64s, theirs: Int64s, shared: Int32s) -> None:
         for one in range(len(ours)):
             count = 0
             for at in range(SKETCH_BITS // 64):
-                count += bit_count(ours[one, at] & theirs[other, at])
+                count += count_bits(ours[one, at] & theirs[other, at])
             shared[one, other] = count

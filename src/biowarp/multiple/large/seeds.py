@@ -6,9 +6,10 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Int32s, Int64s
 from biowarp.compute.jit import kernel
+from biowarp.compute.machine_words import count_bits
 from biowarp.multiple.large.layout import LANES
 from biowarp.multiple.large.pool import Pool
-from biowarp.multiple.large.stripes import WORD_BITS, advance_subsequences, bit_count, splat
+from biowarp.multiple.large.stripes import WORD_BITS, advance_subsequences, splat
 
 _KEPT_OF_A_DRAW = 8
 _MOST_COVERED = 12_000
@@ -98,6 +99,6 @@ def _compare(
         for lane in range(len(seeds)):
             common = 0
             for word in range(len(state)):
-                common += WORD_BITS - bit_count(state[word, lane])
+                common += WORD_BITS - count_bits(state[word, lane])
             lengths = (offsets[seeds[lane] + 1] - offsets[seeds[lane]]) * (end - start)
             apart[lane, other] = _FAR - int(_FAR * common / math.sqrt(lengths))

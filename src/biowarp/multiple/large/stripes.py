@@ -175,11 +175,6 @@ def lanes_above(_: Any, first: Any, second: Any) -> Any:
 
 
 @_operation
-def bit_count(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@_operation
 def advance_subsequences(_: Any, state: Any, index: Any, masks: Any, mask: Any, carry: Any) -> Any:
     """One word of the bit-parallel longest common subsequence (Hyyrö 2004), in each lane.
 
