@@ -1,6 +1,5 @@
 """The method's outcome joined with what is known of the reads, once their bases are let go."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +14,6 @@ from biowarp.binning.settings import Settings
 from biowarp.compute.arrays import Bytes, Int64s
 from biowarp.files.encoding import decode
 from biowarp.files.input import FilePath, label_of
-
-_FRAGMENTS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +39,13 @@ class Findings:
     ) -> "Findings":
         pieces, rows = reads.pieces, len(outcome.bins.span) + 1
         counts, too_short = np.zeros((rows, pieces.samples), np.int64), 0
-        for sample, (first, last) in enumerate(itertools.pairwise(pieces.sample_starts.tolist())):
-            for start in range(first, last, _FRAGMENTS_AT_ONCE):
-                stop = min(start + _FRAGMENTS_AT_ONCE, last)
-                bins = outcome.bin_of_fragment[start:stop]
-                counts[:, sample] += np.bincount(
-                    bins % rows, reads.reads_per_fragment[start:stop], rows
-                ).astype(np.int64)
-                is_empty = np.diff(pieces.fragment_starts[start : stop + 1]) == 0
-                too_short += int(np.count_nonzero(is_empty & (bins == UNBINNED)))
+        for sample, start, stop in pieces.fragment_blocks():
+            bins = outcome.bin_of_fragment[start:stop]
+            counts[:, sample] += np.bincount(
+                bins % rows, reads.reads_per_fragment[start:stop], rows
+            ).astype(np.int64)
+            is_empty = np.diff(pieces.fragment_starts[start : stop + 1]) == 0
+            too_short += int(np.count_nonzero(is_empty & (bins == UNBINNED)))
         return cls(
             outcome,
             settings,

@@ -200,15 +200,11 @@ def _bases_by_bin(pieces: Pieces, bin_of_fragment: Int32s) -> Int64s:
     """A column for each sample."""
     count = int(bin_of_fragment.max(initial=UNBINNED)) + 1
     bases = np.zeros((count + 1, pieces.samples), np.int64)
-    for sample, (first, last) in enumerate(
-        zip(pieces.sample_starts, pieces.sample_starts[1:], strict=False)
-    ):
-        for start in range(first, last, 1 << 18):
-            stop = min(start + (1 << 18), last)
-            starts = pieces.fragment_starts[start : stop + 1]
-            bins = np.repeat(bin_of_fragment[start:stop] + 1, np.diff(starts))
-            lengths = pieces.lengths[starts[0] : starts[-1]]
-            bases[:, sample] += np.bincount(bins, lengths, count + 1).astype(np.int64)
+    for sample, start, stop in pieces.fragment_blocks():
+        starts = pieces.fragment_starts[start : stop + 1]
+        bins = np.repeat(bin_of_fragment[start:stop] + 1, np.diff(starts))
+        lengths = pieces.lengths[starts[0] : starts[-1]]
+        bases[:, sample] += np.bincount(bins, lengths, count + 1).astype(np.int64)
     return bases[1:]
 
 

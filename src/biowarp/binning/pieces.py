@@ -1,5 +1,7 @@
 """Trimmed reads, cut into pieces of one size in memory, so that kernels need no offsets."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +15,8 @@ PIECE_WORDS = 5
 PIECE_BASES = 32 * PIECE_WORDS
 SHORTEST_PIECE = 30
 MOST_PIECES = (1 << 31) - 2
+
+_FRAGMENTS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,9 @@ class Pieces:
     @property
     def samples(self) -> int:
         return len(self.sample_starts) - 1
+
+    def fragment_blocks(self) -> Iterator[tuple[int, int, int]]:
+        """Each block's sample, first fragment and end. They keep temporary arrays small."""
+        for sample, (first, last) in enumerate(itertools.pairwise(self.sample_starts.tolist())):
+            for start in range(first, last, _FRAGMENTS_AT_ONCE):
+                yield sample, start, min(start + _FRAGMENTS_AT_ONCE, last)
