@@ -12,7 +12,7 @@ from biowarp.binning.reads.pairing import Fragments, LibraryReader
 from biowarp.compute import vectors
 from biowarp.compute.arrays import Bytes, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
-from biowarp.errors import OutputError
+from biowarp.files.output import reporting
 from biowarp.sequences.read_batch import LENGTH, PADDING, RECORD, RECORD_END, ReadBatch
 
 _RETURN, _FEED = b"\r\n"
@@ -121,11 +121,8 @@ class BinFiles:
     def _flush(self) -> None:
         for name, parts in self._waiting.items():
             path = self._folder / name
-            try:
-                with path.open("ab" if path in self.written else "xb") as file:
-                    file.write(np.concatenate(parts).data)
-            except OSError as error:
-                raise OutputError(f"cannot write {path}: {error.strerror}") from error
+            with reporting(str(path)), path.open("ab" if path in self.written else "xb") as file:
+                file.write(np.concatenate(parts).data)
             self.written.add(path)
         self._waiting.clear()
         self._waiting_bytes = 0
