@@ -8,6 +8,7 @@ import pytest
 
 from biowarp.compute import instruction_sets
 from biowarp.compute.devices import gpus, require_opencl
+from biowarp.compute.resources import Resources
 from biowarp.errors import DeviceError
 
 instruction_sets.current()  # applies BIOWARP_SIMD before the reference imports Numba
@@ -53,6 +54,15 @@ def cpu_or_cuda(request, monkeypatch):
 @pytest.fixture(params=["cuda", "cuda-ampere", "cuda-turing"])
 def gpu(request, monkeypatch):
     return _device(request.param, monkeypatch)
+
+
+@pytest.fixture
+def machine(cpu_or_cuda):
+    """What runs the kernels of binning."""
+    from biowarp.binning import method
+
+    with method._machine(cpu_or_cuda, Resources.checked(cpu_or_cuda, threads=3)) as machine:
+        yield machine
 
 
 def command(*arguments):
