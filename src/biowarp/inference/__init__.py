@@ -1,0 +1,1 @@
+"""Exact inference in discrete graphical models and in pedigrees."""

@@ -1,0 +1,1 @@
+"""Runs plans on a device and turns what they leave into answers."""

@@ -1,0 +1,1 @@
+"""Genotype posteriors, Mendelian errors and carrier risks in families."""
