@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from biowarp.binning.outcome import UNBINNED_NAME
 from biowarp.binning.output.bin_table import bin_columns
 from biowarp.binning.output.folder import write_folder
 from biowarp.compute.arrays import Int32s
+from biowarp.files.dataframes import require_pandas
 from biowarp.files.encoding import decode
 from biowarp.files.input import FilePath
 from biowarp.wording import counted
@@ -69,7 +70,7 @@ class Bins(Sequence[Bin]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """With the columns of bins.tsv."""
-        return _pandas().DataFrame(self._columns)
+        return require_pandas().DataFrame(self._columns)
 
 
 class Assignment(NamedTuple):
@@ -119,7 +120,7 @@ class Assignments(Sequence[Assignment]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """With the columns of assignments.tsv. `bin` and `sample` are categorical."""
-        pandas, findings = _pandas(), self._findings
+        pandas, findings = require_pandas(), self._findings
         columns = {
             "read_id": [self._read_id(at) for at in range(len(self))],
             "bin": pandas.Categorical.from_codes(
@@ -173,11 +174,3 @@ class Binning:
     def write(self, folder: FilePath) -> None:
         """The command's tables and report. Only `bin_reads` itself can write the bins' reads."""
         write_folder(folder, self._findings, self._threads)
-
-
-def _pandas() -> Any:
-    try:
-        import pandas
-    except ImportError as error:
-        raise ImportError("to_pandas needs pandas: pip install pandas") from error
-    return pandas

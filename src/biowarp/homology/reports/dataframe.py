@@ -1,20 +1,19 @@
 """Hits as a pandas table."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from biowarp.errors import OptionError
+from biowarp.files.dataframes import require_pandas
 from biowarp.homology.hits import Hit
 from biowarp.homology.reports.columns import choose_columns
 
-try:
-    import pandas
-except ImportError as error:
-    raise ImportError("to_pandas needs pandas: pip install pandas") from error
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
-def tabulate(
-    hits: Sequence[Hit], names: str | Iterable[str], *, aligned: bool
-) -> "pandas.DataFrame":
+def tabulate(hits: Sequence[Hit], names: str | Iterable[str], *, aligned: bool) -> "DataFrame":
+    pandas = require_pandas()
     columns = choose_columns(names)
     if not aligned and (missing := [column.name for column in columns if column.needs_alignment]):
         raise OptionError(f"these columns need a search with alignments=True: {' '.join(missing)}")
