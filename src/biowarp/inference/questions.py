@@ -1,10 +1,16 @@
-"""What the engine is asked and what it answers, in numbers alone."""
+"""What the engine is asked and what it answers, in numbers alone.
+
+Nothing here loads NumPy, since --help reads the choices.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from biowarp.compute.arrays import Floats, Int32s, Int64s
+if TYPE_CHECKING:
+    from biowarp.compute.arrays import Floats, Int32s, Int64s
 
 Task = Literal["marginals", "joint", "evidence", "mpe", "map"]
 Precision = Literal["float64", "float32"]
@@ -36,7 +42,7 @@ class Cases:
     def __len__(self) -> int:
         return len(self.states)
 
-    def __getitem__(self, chosen: slice | Int64s) -> "Cases":
+    def __getitem__(self, chosen: slice | Int64s) -> Cases:
         soft = {variable: rows[chosen] for variable, rows in self.likelihoods.items()}
         return Cases(self.states[chosen], soft)
 
