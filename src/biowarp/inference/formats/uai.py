@@ -1,0 +1,92 @@
+"""Read the UAI competitions' model format, BAYES or MARKOV."""
+
+import functools
+import re
+
+from biowarp.errors import InputError
+from biowarp.inference.formats.draft import Draft, Table, numbered_states
+from biowarp.inference.formats.scanner import NumberError, Scanner, numbers
+
+_COMMENT = re.compile(r"#[^\n]*")
+_MOST_DIGITS = 18
+_MOST_UNUSED_STATES = 1 << 20
+
+
+class _Words:
+    """The file is a list of words, and a position is an index into it."""
+
+    def __init__(self, text: str, label: str) -> None:
+        self._scanner = Scanner(_COMMENT.sub("", text), label)
+        self.words = self._scanner.text.split()
+        self.position = 1  # after BAYES or MARKOV
+
+    def locate(self, position: int) -> str:
+        return self._scanner.locate(self._scanner.word_position(position))
+
+    def error(self, position: int, message: str) -> InputError:
+        return InputError(f"{self.locate(position)}: {message}")
+
+    def take(self, count: int, wanted: str) -> list[str]:
+        start, self.position = self.position, self.position + count
+        if self.position > len(self.words):
+            raise self.error(len(self.words), f"the file ends in {wanted}; it may be cut short")
+        return self.words[start : self.position]
+
+    def integer(self, wanted: str) -> int:
+        (word,) = self.take(1, wanted)
+        if not (word.isascii() and word.isdigit() and len(word) <= _MOST_DIGITS):
+            raise self.error(
+                self.position - 1, f"expected a whole number for {wanted}, but found {word[:30]!r}"
+            )
+        return int(word)
+
+
+def read_uai(text: str, label: str) -> Draft:
+    words = _Words(text, label)
+    draft = Draft(words.locate, is_bayesian=words.words[0].upper() == "BAYES")
+    draft.row_remedy = "correct it, or change BAYES to MARKOV, which takes tables as written"
+    _read_variables(words, draft)
+    scopes = [_read_scope(words, draft) for _ in range(words.integer("the number of tables"))]
+    for scope in scopes:
+        draft.add_table(_read_table(words, draft, scope))
+    if words.position < len(words.words):
+        raise words.error(
+            words.position, "the file goes on after the last table; check the number of tables"
+        )
+    return draft
+
+
+def _read_variables(words: _Words, draft: Draft) -> None:
+    states_of = functools.cache(numbered_states)
+    # A state that is in a table takes a word of the file.
+    room = len(words.words) + _MOST_UNUSED_STATES
+    for variable in range(words.integer("the number of variables")):
+        position = words.position
+        size = words.integer(f"the number of states of '{variable}'")
+        room -= size
+        if room < 0:
+            raise words.error(
+                position,
+                f"'{variable}' has {size:,} states, too many for the tables in this file; "
+                "it may be cut short",
+            )
+        draft.add_variable(str(variable), states_of(size), position)
+
+
+def _read_scope(words: _Words, draft: Draft) -> tuple[int, ...]:
+    position = words.position
+    count = words.integer("the size of a table's scope")
+    if draft.is_bayesian and not count:
+        raise words.error(position, "a table has no variable, which only MARKOV allows")
+    return draft.scope([str(words.integer("a table's scope")) for _ in range(count)], position)
+
+
+def _read_table(words: _Words, draft: Draft, scope: tuple[int, ...]) -> Table:
+    position, title = words.position, draft.title(scope)
+    size = words.integer(f"the size of {title}")
+    draft.require_size(scope, size, position)
+    try:
+        values = numbers(words.take(size, title))
+    except NumberError as error:
+        raise words.error(position + 1 + error.index, f"in {title}, {error}") from None
+    return Table(scope, values, position, lambda entry: position + 1 + entry)
