@@ -11,7 +11,9 @@ from biowarp.compute.arrays import Floats
 from biowarp.errors import InputError
 from biowarp.files.input import FilePath
 from biowarp.inference.formats.arrays import States, bayesian_draft, markov_draft
+from biowarp.inference.formats.bif_writing import write_bif
 from biowarp.inference.formats.finishing import Contents, finish
+from biowarp.inference.formats.pgmpy_models import pgmpy_draft
 from biowarp.inference.formats.reading import read_model
 from biowarp.inference.names import unknown_state, unknown_variable
 from biowarp.inference.network import Network
@@ -72,6 +74,18 @@ class Model:
     ) -> Self:
         """A factor is its variables' names, and an array with an axis for each."""
         return cls(finish(markov_draft(states, factors))._replace(name=name))
+
+    @classmethod
+    def from_pgmpy(cls, model: object) -> Self:
+        """From a DiscreteBayesianNetwork, DiscreteMarkovNetwork or FactorGraph.
+
+        Names that are not strings go through `str`.
+        """
+        return cls(finish(pgmpy_draft(model)))
+
+    def write_bif(self, path: FilePath) -> None:
+        """With every digit, so that it reads back the same. A name in .gz is compressed."""
+        write_bif(self._contents, path)
 
     @property
     def name(self) -> str:

@@ -7,6 +7,9 @@ from biowarp.inference.formats.draft import Draft
 from biowarp.inference.formats.scanner import Scanner, without_comments
 from biowarp.wording import counted
 
+NO_NAME = "unknown"
+"""What BIF files call a network that has no name."""
+
 _QUOTED = r'"[^"\n]*+"'
 # After a colon, two slashes belong to an address in a property.
 _COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>/(?<!:/)/[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
@@ -42,7 +45,8 @@ def read_bif(text: str, label: str) -> Draft:
             raise scanner.error(start, "a second network starts here; keep one in each file")
         else:
             has_network = True
-            draft.name = _read_name(scanner)
+            name = _read_name(scanner)
+            draft.name = "" if name == NO_NAME else name
             while not scanner.take(_CLOSE):
                 scanner.expect(_PROPERTY, "'property ...;' or '}'")
     for block in blocks:  # only now, since a table may precede its variables
@@ -81,7 +85,7 @@ def _read_probability(scanner: Scanner, start: int) -> Block:
     block = Block(heading.removesuffix(")"), None, start)
     if parts := _BAR.match(block.variable):
         block.variable, block.parents = parts.groups()
-    if not heading.endswith(")") or not block.variable.strip('", \t\n'):
+    if not heading.endswith(")") or not split_names(block.variable, None):
         raise scanner.error(start, "expected 'probability ( variable | parents ) {'")
     scanner.context = f"the table of {block.variable.strip()!r}"
     while not scanner.take(_CLOSE):

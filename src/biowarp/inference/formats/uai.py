@@ -4,10 +4,12 @@ import functools
 import re
 
 from biowarp.errors import InputError
+from biowarp.inference.formats.agrum_order import restore_standard_order
 from biowarp.inference.formats.draft import Draft, Table, numbered_states
 from biowarp.inference.formats.scanner import NumberError, Scanner, numbers
 
 _COMMENT = re.compile(r"#[^\n]*")
+_AGRUM_SCOPE = re.compile(r"^[0-9 ]*[0-9]   # \S", re.M)
 _MOST_DIGITS = 18
 _MOST_UNUSED_STATES = 1 << 20
 
@@ -53,6 +55,9 @@ def read_uai(text: str, label: str) -> Draft:
         raise words.error(
             words.position, "the file goes on after the last table; check the number of tables"
         )
+    # pyAgrum leaves no signature, but follows every scope with its variable's name in this way.
+    if draft.is_bayesian and "#" in text and len(_AGRUM_SCOPE.findall(text)) == len(scopes):
+        restore_standard_order(draft, "UAI")
     return draft
 
 

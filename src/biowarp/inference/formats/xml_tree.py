@@ -1,0 +1,100 @@
+"""XML as a tree whose elements know their lines. No entity is ever expanded or fetched."""
+
+import re
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from biowarp.errors import InputError
+from biowarp.inference.formats.draft import Draft, Table
+from biowarp.inference.formats.scanner import NumberError, numbers
+
+# With an external DTD, expat would drop an unknown entity from a name without a word.
+_ENTITY = re.compile(
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|(&(?!(?:lt|gt|amp|quot|apos);)[\w.:-]++;)", re.S
+)
+_CUT_SHORT = (
+    expat.errors.XML_ERROR_NO_ELEMENTS,
+    expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+    expat.errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
+)
+
+
+@dataclass(slots=True)
+class Element:
+    tag: str
+    """In lower case, as are the attributes' names."""
+    attributes: dict[str, str]
+    line: int
+    children: list["Element"] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces).strip()
+
+    def all(self, tag: str) -> list["Element"]:
+        return [child for child in self.children if child.tag == tag]
+
+    def only(self, tag: str, draft: Draft, owner: str) -> "Element":
+        found = self.all(tag.lower())
+        if len(found) != 1:
+            line = found[1].line if found else self.line
+            raise draft.error(line, f"{owner} needs one <{tag}>, but has {len(found) or 'none'}")
+        return found[0]
+
+    def word_line(self, index: int) -> int:
+        """The line of the text's word with this index."""
+        for offset, line in enumerate("".join(self.pieces).split("\n")):
+            index -= len(line.split())
+            if index < 0:
+                return self.line + offset
+        return self.line
+
+
+def parse_xml(text: str, label: str) -> Element:
+    content = text.lstrip()  # expat allows nothing before the declaration
+    skipped_lines = text.count("\n", 0, len(text) - len(content))
+    parser = expat.ParserCreate()
+    open_elements = [Element("", {}, 0)]
+
+    def error(line: int, message: str) -> InputError:
+        return InputError(f"{label}, line {line + skipped_lines}: {message}")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        lowered = {name.lower(): value for name, value in attributes.items()}
+        element = Element(tag.lower(), lowered, parser.CurrentLineNumber + skipped_lines)
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    def refuse_entity(line: int, name: str) -> InputError:
+        return error(line, f"XML entities are not expanded; write out the text of {name!r}")
+
+    def declare_entity(name: str, *_: object) -> None:
+        raise refuse_entity(parser.CurrentLineNumber, name)
+
+    if "&" in content and (use := next((m for m in _ENTITY.finditer(content) if m[1]), None)):
+        raise refuse_entity(content.count("\n", 0, use.start()) + 1, use[1])
+    parser.buffer_text = True
+    parser.specified_attributes = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: open_elements.pop()
+    parser.CharacterDataHandler = lambda piece: open_elements[-1].pieces.append(piece)
+    parser.EntityDeclHandler = declare_entity
+    try:
+        parser.Parse(content, True)
+    except expat.ExpatError as failure:
+        cause = expat.ErrorString(failure.code)
+        if cause in _CUT_SHORT:
+            within = f" in <{open_elements[-1].tag}>" if len(open_elements) > 1 else ""
+            raise error(failure.lineno, f"the file ends{within}; it may be cut short") from None
+        raise error(failure.lineno, f"not well-formed XML ({cause})") from None
+    return open_elements[0].children[0]
+
+
+def listed_table(element: Element, scope: tuple[int, ...], draft: Draft) -> Table:
+    """The numbers in the element's text, of whatever count."""
+    try:
+        return Table(scope, numbers(element.text.split()), element.line, element.word_line)
+    except NumberError as error:
+        line = element.word_line(error.index)
+        raise draft.error(line, f"in {draft.title(scope)}, {error}") from None
