@@ -1,24 +1,25 @@
-"""Small tables as people and spreadsheets save them."""
+"""Tables as people and spreadsheets save them."""
 
+import contextlib
 import csv
-import io
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from biowarp.errors import BiowarpWarning, InputError
-from biowarp.files.input import FilePath, label_of, read_text
+from biowarp.files.encoding import decode
+from biowarp.files.input import FilePath, label_of, open_input, read_text
 
 Columns = Mapping[str, Sequence[str]]
 """For each column's usual heading, the others that it may have."""
 
+LONGEST_TITLE = 100  # rows
+
 _LARGEST_TABLE = 1 << 26
 _SEPARATORS = ",;\t"
-_LONGEST_TITLE = 100  # rows
 _SPREADSHEETS = ("PK\x03\x04", "\xd0\xcf\x11\xe0")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -36,16 +37,22 @@ class Row:
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """With a decimal point or comma."""
-        text = self[column]
-        if _THOUSANDS.fullmatch(text):
-            raise InputError(
-                f"{self.where}: {column} is {text!r}, whose comma may mark decimals or thousands; "
-                f"write {text.replace(',', '.')} or {text.replace(',', '')}"
-            )
-        if not _NUMBER.fullmatch(text):
-            raise InputError(f"{self.where}: {column} must be a number, not {text!r}")
-        return float(text.replace(",", "."))
+        try:
+            return number_in(self[column], column)
+        except InputError as error:
+            raise InputError(f"{self.where}: {error}") from None
+
+
+def number_in(text: str, name: str) -> float:
+    """With a decimal point or comma."""
+    if _THOUSANDS.fullmatch(text):
+        raise InputError(
+            f"{name} is {text!r}, whose comma may mark decimals or thousands; "
+            f"write {text.replace(',', '.')} or {text.replace(',', '')}"
+        )
+    if not _NUMBER.fullmatch(text):
+        raise InputError(f"{name} must be a number, not {text!r}")
+    return float(text.replace(",", "."))
 
 
 def read_table(path: FilePath, columns: Columns, *, required: Collection[str]) -> list[Row]:
@@ -55,23 +62,17 @@ def read_table(path: FilePath, columns: Columns, *, required: Collection[str]) -
     repeats of the header and rows that start with "#" are left out.
     """
     label = label_of(path)
-    text = read_text(path, max_bytes=_LARGEST_TABLE).translate(_INVISIBLE)
-    if text.startswith(_SPREADSHEETS) or "\0" in text:
-        raise InputError(f"{label}: this is a spreadsheet or other binary data; save it as CSV")
+    text = _visible(read_text(path, max_bytes=_LARGEST_TABLE), label)
     column_of = {_key(name): column for column in columns for name in (column, *columns[column])}
     separator, header_line, headings = _find_header(text, label, column_of, required)
     places = _places(headings, column_of, f"{label}, line {header_line}")
     rows = []
-    for line, cells in _rows(text, separator, label, header_line):
-        where = f"{label}, line {line}"
+    body = (content + "\n" for content in text.split("\n")[header_line:])
+    for line, written in rows_in(body, separator, label, header_line):
+        where, cells = f"{label}, line {line}", [cell.strip() for cell in written]
         if not any(cells) or cells == headings or _is_comment(cells, where):
             continue
-        if any(cells[len(headings) :]):
-            raise InputError(
-                f"{where}: this row has more cells than the header; put a cell that holds "
-                f"{separator!r} in double quotes"
-            )
-        cells += [""] * (len(headings) - len(cells))
+        cells = fitted(cells, len(headings), separator, where)
         known = {column: cells[places[column]] if column in places else "" for column in columns}
         others = {
             heading: cells[place]
@@ -80,6 +81,64 @@ def read_table(path: FilePath, columns: Columns, *, required: Collection[str]) -
         }
         rows.append(Row(where, known, others))
     return rows
+
+
+def lines_of_table(path: FilePath) -> Generator[str, None, None]:
+    """For a table of any size. Each line ends in a line feed."""
+    label, rest = label_of(path), b""
+    with open_input(path) as blocks:
+        for block in blocks:
+            # The last line may go on in the next block, if only with the line feed of a CRLF.
+            *whole, rest = (rest + block).splitlines(keepends=True)
+            for line in whole:
+                yield _visible(decode(line.rstrip(b"\r\n")), label) + "\n"
+            if len(rest) > _LARGEST_TABLE:
+                raise InputError(f"{label}: has no line ends; check that it is the right file")
+        if rest:
+            yield _visible(decode(rest.rstrip(b"\r\n")), label) + "\n"
+
+
+def ways_to_split(line: str) -> Iterator[tuple[str, list[str]]]:
+    """Each separator with the stripped cells that it gives, the most frequent one first."""
+    for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+        with contextlib.suppress(csv.Error):  # as for one cell of enormous length
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            yield separator, [cell.strip() for cell in cells]
+
+
+def rows_in(
+    lines: Iterable[str], separator: str, label: str, skipped: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each with the line that it starts on. Cells keep their trailing spaces."""
+    # Strict reading finds an open quote, but would also refuse spaces after a closing one.
+    spaced_quote = re.compile(f'" +(?=[{separator}\n])')
+    tidy = (spaced_quote.sub('"', content) for content in lines)
+    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{label}, line {line}: cannot be read as a row ({error}); check its double quotes"
+        ) from error
+
+
+def fitted(cells: list[str], width: int, separator: str, where: str) -> list[str]:
+    """As many cells as the header has."""
+    if any(map(str.strip, cells[width:])):
+        raise InputError(
+            f"{where}: this row has more cells than the header; put a cell that holds "
+            f"{separator!r} in double quotes"
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _visible(text: str, label: str) -> str:
+    if text.startswith(_SPREADSHEETS) or "\0" in text:
+        raise InputError(f"{label}: this is a spreadsheet or other binary data; save it as CSV")
+    return text.replace("\ufeff", "").replace("\u200b", "")
 
 
 def _key(heading: str) -> str:
@@ -91,12 +150,8 @@ def _find_header(
 ) -> tuple[str, int, list[str]]:
     """The separator, the header's line and its cells. Lines go singly, as a title is free text."""
     nearest: set[str] = set()
-    for line, content in enumerate(text.split("\n", _LONGEST_TITLE)[:_LONGEST_TITLE], 1):
-        for separator in sorted(_SEPARATORS, key=content.count, reverse=True):
-            reader = csv.reader(
-                [content[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True
-            )
-            headings = [cell.strip() for cell in next(reader)]
+    for line, content in enumerate(text.split("\n", LONGEST_TITLE)[:LONGEST_TITLE], 1):
+        for separator, headings in ways_to_split(content):
             found = {column_of[key] for key in map(_key, headings) if key in column_of}
             if found.issuperset(required):
                 return separator, line, headings
@@ -126,23 +181,6 @@ def _places(headings: list[str], column_of: Mapping[str, str], where: str) -> di
             )
         places[column] = first
     return places
-
-
-def _rows(text: str, separator: str, label: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    """Each with the line that it starts on."""
-    body = "".join(text.split("\n", skipped)[skipped:])
-    # Strict reading finds an open quote, but would also refuse spaces after a closing one.
-    body = re.sub(f'" +(?=[{separator}\n]|\\Z)', '"', body)
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{label}, line {line}: cannot be read as a row ({error}); check its double quotes"
-        ) from error
 
 
 def _is_comment(cells: list[str], where: str) -> bool:
