@@ -1,5 +1,7 @@
 """The failures and warnings that callers can expect. Each also extends the fitting built-in."""
 
+from collections.abc import Collection
+
 
 class BiowarpError(Exception):
     """An expected failure. Its message names the cause and, where there is one, the remedy."""
@@ -7,6 +9,10 @@ class BiowarpError(Exception):
 
 class InputError(BiowarpError, ValueError):
     """An input file or sequence cannot be read, or is not what the job needs."""
+
+
+class ImpossibleEvidenceError(InputError):
+    """The model gives the evidence a probability of 0."""
 
 
 class OptionError(BiowarpError, ValueError):
@@ -27,3 +33,8 @@ class MemoryLimitError(BiowarpError, MemoryError):
 
 class BiowarpWarning(UserWarning):
     """The job goes on, but the user should know something about its input or its result."""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,5 +1,6 @@
 """Phrases that messages and reports share."""
 
+import math
 from collections.abc import Sequence
 
 _MOST_LISTED = 5
@@ -21,3 +22,11 @@ def percent(part: int, whole: int) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
     return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def byte_size(count: int) -> str:
+    """In powers of 1024, as the memory options are."""
+    for power, unit in enumerate(("bytes", "KiB", "MiB", "GiB", "TiB")):
+        if (figure := count >> 10 * power) < 1024:
+            return f"{count / 1024**power:.{power > 0 and figure < 100:d}f} {unit}"
+    return f"2^{math.log2(count):.0f} bytes"

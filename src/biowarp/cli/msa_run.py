@@ -5,18 +5,15 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from biowarp.cli.inputs import as_sources
 from biowarp.cli.messages import log, progress
 from biowarp.cli.msa_files import Files
+from biowarp.cli.ranks import check_same_input, refuse_pipes
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpError, InputError, OptionError
-from biowarp.files.input import is_standard_stream
+from biowarp.errors import BiowarpError
 from biowarp.files.output import check_outputs, make_folder
 from biowarp.multiple.batch import Batch, Done, start_device_early
 from biowarp.multiple.formats.choice import Format
@@ -95,11 +92,8 @@ class MsaRun:
     def _start(
         self, fail: Callable[[BiowarpError], None]
     ) -> "tuple[list[tuple[Files, Input]], Batch]":
-        for name in self._input_names() if self.resources.ranks > 1 else ():
-            if is_standard_stream(name) or Path(name).is_fifo():
-                raise OptionError(
-                    f"every rank reads the input, so {name} must be a file, not a pipe"
-                )
+        if self.resources.ranks > 1:
+            refuse_pipes(self._input_names())
         sizes = (glance_at(files.family) for files in self.families if files.add is None)
         start_device_early(self.resources, sizes, self.options.settings.method)
         from biowarp.multiple.reading import Input
@@ -124,23 +118,17 @@ class MsaRun:
         log.debug("read %s", counted(len(inputs), "family", "families"))
         jobs = [each.job for _, each in inputs]
         if self.world:
-            _check_agreement(self.world, jobs)
+            check_same_input(self.world, _checksum(jobs), "sequences")
         return inputs, Batch(jobs, self.options.settings, self.resources, self.world)
 
 
-def _check_agreement(world: "World", jobs: "list[Job]") -> None:
-    """Ranks that read different files would wait for each other for ever."""
+def _checksum(jobs: "list[Job]") -> int:
     checksum = 0
     for job in jobs:
         checksum = zlib.crc32(
             job.family.offsets.data, zlib.crc32(job.family.residues.data, checksum)
         )
-    differing = np.flatnonzero(world.concatenated(np.array([checksum])) != checksum)
-    if len(differing):
-        raise InputError(
-            f"ranks {world.rank} and {differing[0]} did not read the same sequences; put the "
-            "input where every machine can read it"
-        )
+    return checksum
 
 
 def _write(alignment: "MultipleAlignment", files: Files, chosen: Format | None) -> None:

@@ -1,12 +1,11 @@
 """Check what the user asked for. Nothing here needs NumPy, since --help reads it."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict, get_args
 
-from biowarp.errors import OptionError
+from biowarp.errors import OptionError, check_choice
 from biowarp.multiple.settings import Annealing, Method, Objective, Settings
 
 SequenceType = Literal["auto", "protein", "dna", "rna"]
@@ -62,11 +61,6 @@ class Options:
         check_choice("the method", method, get_args(Method))
         seed = _whole("the seed", seed, 0, _LARGEST_SEED)
         return cls(sequence_type, Settings(method, seed, _checked_annealing(annealing)))
-
-
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 def check_combination(*, adds: bool, keeps_length: bool, has_guide_tree: bool) -> None:

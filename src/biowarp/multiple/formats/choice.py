@@ -4,7 +4,7 @@ import os
 from pathlib import PurePath
 from typing import Literal
 
-from biowarp.multiple.options import check_choice
+from biowarp.errors import check_choice
 
 Format = Literal["fasta", "clustal", "stockholm", "phylip", "a3m"]
 
