@@ -8,6 +8,7 @@ from biowarp.errors import (
     BiowarpError,
     BiowarpWarning,
     DeviceError,
+    ImpossibleEvidenceError,
     InputError,
     MemoryLimitError,
     OptionError,
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
     from biowarp.homology.hits import Hit, Hits, QueryHits, hits_to_pandas
     from biowarp.homology.pairwise.api import align, iter_align
     from biowarp.homology.pairwise.results import AlignedPair
+    from biowarp.inference.api import infer
+    from biowarp.inference.compiled import CompiledModel
+    from biowarp.inference.model import Model
+    from biowarp.inference.result import Inference, Inferences
     from biowarp.multiple.alignment import MultipleAlignment
     from biowarp.multiple.api import msa, msa_many
     from biowarp.sequences.database_building import makedb
@@ -37,13 +42,18 @@ __all__ = [
     "Bins",
     "BiowarpError",
     "BiowarpWarning",
+    "CompiledModel",
     "Database",
     "Device",
     "DeviceError",
     "Hit",
     "Hits",
+    "ImpossibleEvidenceError",
+    "Inference",
+    "Inferences",
     "InputError",
     "MemoryLimitError",
+    "Model",
     "MultipleAlignment",
     "OptionError",
     "OutputError",
@@ -53,6 +63,7 @@ __all__ = [
     "bin_reads",
     "devices",
     "hits_to_pandas",
+    "infer",
     "iter_align",
     "iter_search",
     "makedb",
@@ -73,6 +84,10 @@ _HOMES = {
     "biowarp.sequences.database_building": ("makedb",),
     "biowarp.homology.pairwise.api": ("align", "iter_align"),
     "biowarp.homology.pairwise.results": ("AlignedPair",),
+    "biowarp.inference.api": ("infer",),
+    "biowarp.inference.compiled": ("CompiledModel",),
+    "biowarp.inference.model": ("Model",),
+    "biowarp.inference.result": ("Inference", "Inferences"),
     "biowarp.multiple.alignment": ("MultipleAlignment",),
     "biowarp.multiple.api": ("msa", "msa_many"),
 }

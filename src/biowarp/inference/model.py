@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from numpy.typing import ArrayLike
 
 from biowarp.compute.arrays import Floats
+from biowarp.compute.resources import Resources, Size
 from biowarp.errors import InputError
 from biowarp.files.input import FilePath
 from biowarp.inference.formats.arrays import States, bayesian_draft, markov_draft
@@ -17,7 +18,11 @@ from biowarp.inference.formats.pgmpy_models import pgmpy_draft
 from biowarp.inference.formats.reading import read_model
 from biowarp.inference.names import unknown_state, unknown_variable
 from biowarp.inference.network import Network
+from biowarp.inference.questions import Precision, Trees
 from biowarp.wording import counted
+
+if TYPE_CHECKING:
+    from biowarp.inference.compiled import CompiledModel
 
 
 class Model:
@@ -82,6 +87,34 @@ class Model:
         Names that are not strings go through `str`.
         """
         return cls(finish(pgmpy_draft(model)))
+
+    def compile(
+        self,
+        *,
+        device: str = "auto",
+        precision: Precision = "float64",
+        trees: Trees = "auto",
+        threads: int | None = None,
+        max_memory: Size | None = None,
+        max_gpu_memory: Size | None = None,
+    ) -> "CompiledModel":
+        """For many questions: the result keeps its device and its plans between them.
+
+        Args:
+            device: "auto", "cpu", "cuda" or "cuda:N".
+            precision: "float64" or "float32".
+            trees: "shared" by all cases of a batch, "per-case", or "auto" for the cheaper.
+            threads: By default, all the cores that this job was granted.
+            max_memory: Host memory to stay within, in bytes or as "8G"; by default, all that this
+                job was granted.
+            max_gpu_memory: The same for the GPU.
+        """
+        # These load Numba, which reading and writing a model do without.
+        from biowarp.inference.answerer import Answerer
+        from biowarp.inference.compiled import CompiledModel
+
+        resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
+        return CompiledModel(Answerer(self, resources, precision, trees))
 
     def write_bif(self, path: FilePath) -> None:
         """With every digit, so that it reads back the same. A name in .gz is compressed."""

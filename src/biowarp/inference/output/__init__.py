@@ -1,0 +1,1 @@
+"""Answers in names, as files, bars and pandas tables."""
