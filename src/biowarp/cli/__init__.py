@@ -6,6 +6,7 @@ from biowarp._version import __version__
 from biowarp.cli.align import align
 from biowarp.cli.bin import bin_command
 from biowarp.cli.devices import devices
+from biowarp.cli.infer import infer
 from biowarp.cli.makedb import makedb
 from biowarp.cli.msa import msa
 from biowarp.cli.process import run_and_exit
@@ -14,7 +15,7 @@ from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, align, msa, bin_command, makedb, devices, warmup],
+    commands=[search, align, msa, bin_command, infer, makedb, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -57,7 +57,7 @@ def show_messages(
 
 
 @contextlib.contextmanager
-def progress(title: str, total: int | None, *, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress(title: str, total: int | None, *, shown: bool) -> Iterator[Callable[[float], None]]:
     """A bar, on terminals only. Yields the function that advances it."""
     with _bars(shown) as bars:
         if bars is None:

@@ -1,0 +1,158 @@
+"""Inference from the command line, from its options to its closing line."""
+
+import contextlib
+import sys
+import time
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from biowarp.cli.infer_arguments import evidence_in, likelihoods_in, query_in
+from biowarp.cli.messages import log, progress
+from biowarp.cli.ranks import check_same_input, refuse_pipes
+from biowarp.compute.resources import Resources
+from biowarp.errors import OptionError
+from biowarp.files.input import is_standard_stream
+from biowarp.files.output import check_outputs, open_output
+from biowarp.inference.answerer import Answerer, refuse_impossible, warn_of_impossible
+from biowarp.inference.evidence.batch import Batch
+from biowarp.inference.evidence.shared import with_likelihoods, with_states
+from biowarp.inference.evidence.sources import cases_in, only_sample
+from biowarp.inference.evidence.uai_file import read_evidence
+from biowarp.inference.model import Model
+from biowarp.inference.options import checked_question
+from biowarp.inference.output.choice import Format, check_format, format_for, task_for
+from biowarp.inference.output.plan import plan_as_json, plan_as_text
+from biowarp.inference.output.writing import write_block
+from biowarp.inference.questions import Plan, Precision, Question, Task, Trees
+from biowarp.wording import counted
+
+if TYPE_CHECKING:
+    from biowarp.compute.mpi import World
+
+_WORK: dict[Task, str] = {
+    "marginals": "the posteriors of {}",
+    "joint": "the joint posterior of {}",
+    "evidence": "the probability of the evidence",
+    "mpe": "the most probable explanation",
+    "map": "the most probable states of {}",
+}
+
+
+@dataclass(frozen=True)
+class InferRun:
+    model: str
+    evidence: tuple[str, ...]
+    likelihoods: tuple[str, ...]
+    evidence_file: str | None
+    cases: str | None
+    labels: tuple[str, ...]
+    query: tuple[str, ...]
+    task: Task | None
+    output: str
+    chosen_format: Format | None
+    plan: bool
+    precision: Precision
+    trees: Trees
+    resources: Resources
+    world: "World | None"
+    quiet: bool
+    started: float
+
+    def run(self) -> None:
+        """All ranks make the same calls, and rank 0 writes."""
+        self._check_files()
+        model = Model.read(self.model)
+        log.debug("read %r", model)
+        task = self.task or task_for(self.output) or "marginals"
+        question = checked_question(model, task, list(query_in(self.query, model)))
+        check_format(self._format, question, len(model.variables))
+        answerer = Answerer(model, self.resources, self.precision, self.trees, self.world)
+        batch = self._batch(model, answerer.memory)
+        log.debug("read %s", counted(batch.count, "case"))
+        if self.world:
+            check_same_input(self.world, _checksum(model, batch), "model and cases")
+        if self.plan:
+            self._write_plan(answerer.plan(question, batch))
+        else:
+            self._write_answers(answerer, question, batch)
+
+    @property
+    def _writes(self) -> bool:
+        return self.resources.rank == 0
+
+    @property
+    def _format(self) -> Format:
+        on_terminal = is_standard_stream(self.output) and sys.stdout and sys.stdout.isatty()
+        return self.chosen_format or ("bars" if on_terminal else format_for(self.output))
+
+    def _check_files(self) -> None:
+        inputs = [name for name in (self.model, self.cases, self.evidence_file) if name is not None]
+        if sum(map(is_standard_stream, inputs)) > 1:
+            raise OptionError("standard input can be read only once; name files for the others")
+        if self.resources.ranks > 1:
+            refuse_pipes(inputs)
+        if self._writes:
+            check_outputs([self.output], inputs)
+
+    def _batch(self, model: Model, memory: int) -> Batch:
+        observed = list(evidence_in(self.evidence, model))
+        likelihoods = list(likelihoods_in(self.likelihoods, model))
+        batch = cases_in(self.cases, model, list(self.labels), memory)
+        if self.evidence_file is not None:
+            samples = read_evidence(self.evidence_file, model)
+            if self.cases is None:
+                batch = samples
+            else:
+                observed += only_sample(samples, self.evidence_file)
+        return with_likelihoods(with_states(batch, observed, model), likelihoods, model)
+
+    def _write_plan(self, plan: Plan) -> None:
+        if self._writes:
+            with open_output(self.output) as stream:
+                as_text = plan_as_json if self._format == "json" else plan_as_text
+                stream.write(as_text(plan).encode())
+            seconds = time.perf_counter() - self.started
+            log.info(f"planned {counted(plan.cases, 'case')} for {plan.device} in {seconds:.1f} s")
+
+    def _write_answers(self, answerer: Answerer, question: Question, batch: Batch) -> None:
+        impossible: list[int] = []
+        devices: dict[str, None] = {}
+        shown = self._writes and not self.quiet
+        with open_output(self.output) if self._writes else contextlib.nullcontext() as stream:
+            for block in answerer.blocks(question, batch):
+                # The bar goes before each block is written, perhaps to the same terminal.
+                with progress("Inferring", batch.count, shown=shown) as advance:
+                    advance(block.start)
+                    answered = answerer.answer(question, batch, block, advance)
+                log.debug("answered %s: %s", counted(len(block), "case"), answered.answers.plan)
+                if self.cases is None and batch.count == 1:
+                    refuse_impossible(answered)
+                impossible += (block.start + np.flatnonzero(~answered.possible)).tolist()
+                devices[answered.answers.plan.device] = None
+                if stream is not None:
+                    write_block(answered, self._format, stream)
+                del answered  # so that two blocks are never held at once
+        if self._writes:
+            warn_of_impossible(batch, impossible)
+            log.info(self._summary(question, batch.count, " and ".join(devices)))
+
+    def _summary(self, question: Question, cases: int, device: str) -> str:
+        seconds = time.perf_counter() - self.started
+        work = _WORK[question.task].format(counted(len(question.variables), "variable"))
+        rate = cases / seconds
+        return (
+            f"found {work} for {counted(cases, 'case')} on {device} in {seconds:.1f} s "
+            f"({rate:{',.0f' if rate >= 10 else '.2g'}} cases/s)"
+        )
+
+
+def _checksum(model: Model, batch: Batch) -> int:
+    network = model.network
+    arrays = [network.scopes, network.values, *batch.states.values(), *batch.likelihoods.values()]
+    checksum = zlib.crc32(repr([batch.count, *batch.states, *batch.likelihoods]).encode())
+    for array in arrays:
+        checksum = zlib.crc32(np.asarray(array).tobytes(), checksum)
+    return checksum
