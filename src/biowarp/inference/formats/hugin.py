@@ -59,7 +59,7 @@ def read_hugin(text: str, label: str) -> Draft:
 
 def _refuse_rest(scanner: Scanner) -> None:
     if not (nested := scanner.take(_NESTED)):
-        raise scanner.unexpected("'node' or 'potential'")
+        raise scanner.unexpected("'node name {' or 'potential (node | parents) {'")
     kind = "dynamic" if nested[1] == "temporal" else "object-oriented"
     raise scanner.error(
         nested.start(),

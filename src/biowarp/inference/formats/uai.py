@@ -20,7 +20,7 @@ class _Words:
     def __init__(self, text: str, label: str) -> None:
         self._scanner = Scanner(_COMMENT.sub("", text), label)
         self.words = self._scanner.text.split()
-        self.position = 1  # after BAYES or MARKOV
+        self.position = 0
 
     def locate(self, position: int) -> str:
         return self._scanner.locate(self._scanner.word_position(position))
@@ -45,7 +45,10 @@ class _Words:
 
 def read_uai(text: str, label: str) -> Draft:
     words = _Words(text, label)
-    draft = Draft(words.locate, is_bayesian=words.words[0].upper() == "BAYES")
+    (kind,) = words.take(1, "its first line")
+    if kind.upper() not in ("BAYES", "MARKOV"):
+        raise words.error(0, f"expected BAYES or MARKOV, but found {kind[:30]!r}")
+    draft = Draft(words.locate, is_bayesian=kind.upper() == "BAYES")
     draft.row_remedy = "correct it, or change BAYES to MARKOV, which takes tables as written"
     _read_variables(words, draft)
     scopes = [_read_scope(words, draft) for _ in range(words.integer("the number of tables"))]
