@@ -30,7 +30,15 @@ class _Header(NamedTuple):
 
     @property
     def width(self) -> int:
-        return sum(map(bool, self.cells))
+        return _width(self.cells)
+
+    def may_be_a_case(self, states: set[str]) -> bool:
+        """As where variables and states are both numbers. The first cell may be an id."""
+        return states.issuperset(filter(None, self.cells[self.width > 1 :]))
+
+
+def _width(cells: list[str]) -> int:
+    return next((width for width in range(len(cells), 0, -1) if cells[width - 1]), 0)
 
 
 def read_cases(path: FilePath, model: Model, memory: int) -> Table:
@@ -68,24 +76,25 @@ def _check_size(columns: list[GrowingColumn], cases: int, memory: int, label: st
 
 def _find_header(head: list[str], label: str, model: Model, states: set[str]) -> _Header:
     """The first line that names a variable, unless a wider one names more: then it was a title."""
-    headings, best, above = Headings(model), None, []
+    headings, best, widest = Headings(model), None, None
     for number, content in enumerate(head, 1):
-        # No case is wider than its header, so this spares looking up the cells of cases.
         readings = [
-            _Header(number, separator, cells, len({headings.meaning(c) for c in cells} - {None}))
+            _Header(number, separator, cells, len(set(map(headings.meaning, cells)) - {None}))
             for separator, cells in ways_to_split(content)
-            if any(cells) and not (best and sum(map(bool, cells)) <= best.width)
+            if _width(cells) > (best.width if best else 0)
         ]
-        if readings:
-            above.append(line := max(readings, key=lambda reading: reading.variables))
-            if line.variables > (best.variables if best else 0):
-                best = line
-    if not above:
-        raise InputError(f"{label}: it is empty; check how it was made")
-    widest = max(above, key=lambda line: line.width)
-    # Where variables and states are both numbers, a case could pass for the header.
-    if best and (best is widest or not states.issuperset(filter(None, best.cells[1:]))):
+        if not readings:
+            continue
+        line = max(readings, key=lambda reading: reading.variables)
+        if widest is None or line.width > widest.width:
+            widest = line
+        is_plausible = (line is widest and not best) or not line.may_be_a_case(states)
+        if is_plausible and line.variables > (best.variables if best else 0):
+            best = line
+    if best:
         return best
+    if widest is None:
+        raise InputError(f"{label}: it is empty; check how it was made")
     cells = list(filter(None, widest.cells))
     cell = next((each for each in cells if near_matches(each, model.variables)), cells[0])
     raise InputError(
