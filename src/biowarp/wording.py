@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _MOST_LISTED = 5
+_UNITS_OF_TIME = {"days": 86_400, "h": 3_600, "min": 60}
 
 
 def listed(items: Sequence[str]) -> str:
@@ -30,3 +31,10 @@ def byte_size(count: int) -> str:
         if (figure := count >> 10 * power) < 1024:
             return f"{count / 1024**power:.{power > 0 and figure < 100:d}f} {unit}"
     return f"2^{math.log2(count):.0f} bytes"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in _UNITS_OF_TIME.items():
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{max(seconds, 0.001):.2g} s"

@@ -29,6 +29,11 @@ def aligned_empty(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
     return spare[start : start + byte_count].view(dtype)
 
 
+def plain(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Contiguous and writable, since a kernel would be compiled again for any other kind."""
+    return np.require(array, requirements="CW")
+
+
 def offsets_of(lengths: Integers) -> Int64s:
     """Where items of these lengths start when laid end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

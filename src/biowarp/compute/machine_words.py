@@ -83,10 +83,24 @@ def _emit_swap(builder: Any, address: Any, expected: Any, value: Any) -> Any:
 
 item = _on_item(0, lambda builder, address: builder.load(address))
 prefetch = _on_item(0, _emit_prefetch, returns=False)
+atomic_load = _on_item(0, lambda builder, address: builder.load_atomic(address, "monotonic", 8))
+"""Of an int64."""
 atomic_add = _on_item(1, lambda builder, *given: builder.atomic_rmw("add", *given, "monotonic"))
 atomic_max = _on_item(1, lambda builder, *given: builder.atomic_rmw("max", *given, "monotonic"))
 swap_if_equal = _on_item(2, _emit_swap)
 """Atomic. Like the other updates, it returns what the item held before."""
+
+
+def _fence(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        builder.fence("acq_rel")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+fence = cast(Callable[[], None], intrinsic(_fence))
+"""Put before an atomic update and after the load that sees it, it hands all else over as well."""
 
 
 def _on_stack(_: Any, count: Any) -> Any:

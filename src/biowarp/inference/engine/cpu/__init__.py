@@ -1,0 +1,1 @@
+"""Propagation with vectors and threads."""

@@ -1,0 +1,182 @@
+"""One goal on one machine: from the planner's strategy to programs, and to their outcome."""
+
+import dataclasses
+import math
+import pickle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.errors import MemoryLimitError
+from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
+from biowarp.inference.engine.machine import Advance, Machine
+from biowarp.inference.engine.slices import run_fitted
+from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
+from biowarp.inference.planning.planner import Draft, Planner, Strategy
+from biowarp.inference.planning.problem import Goal
+from biowarp.inference.planning.program import Program, program_of
+from biowarp.inference.planning.slicing import Fit, fitted, outline_within, with_pins
+from biowarp.inference.planning.target import HOPELESS_SECONDS, Target
+from biowarp.inference.questions import Plan
+from biowarp.wording import byte_size, duration
+
+if TYPE_CHECKING:
+    from biowarp.compute.mpi import World
+
+_LONGEST_SIDE_BY_SIDE_SECONDS = 0.25  # a longer case gets all threads, or the whole GPU
+_SHARES_OF_A_GPU = 64
+
+
+class Propagation:
+    def __init__(
+        self,
+        planner: Planner,
+        machine: Machine,
+        target: Target,
+        goal: Goal,
+        states: Int32s,
+        likelihood_starts: Int64s,
+        world: "World | None",
+    ) -> None:
+        """With a `world`, the ranks share each case's slices."""
+        self._planner, self.machine, self._target, self._world = planner, machine, target, world
+        self.goal, self._likelihood_starts, self._cases = goal, likelihood_starts, len(states)
+        self._strategy = Strategy(None, [], 0.0)
+        if len(states):
+            self._strategy = planner.choose(goal, states, likelihood_starts, target)
+
+    def plan(self) -> Plan:
+        shared, cases = self._strategy.shared, self._cases
+        drafts = [shared] if shared and not self._world else self._strategy.samples or [shared]
+        built = [self._built(draft, cases if shared else 1, None) for draft in filter(None, drafts)]
+        seconds, memory = self._strategy.seconds, 0
+        for fit, program in built:
+            common, own = program.outline.memory(self._target.item_bytes)
+            rows = fit.slices * (cases if shared else 1)
+            sets = -(-rows // program.outline.shape.lanes)
+            at_once = min(sets, self._target.side_by_side)
+            memory = max(memory, min(common + own * at_once, self._target.memory))
+            if fit.sliced:
+                rows = fit.slices * cases // len(built)
+                seconds += self._target.seconds(fit.problem, fit.tree, rows)
+                seconds -= self._target.seconds(fit.problem, fit.tree, cases) / len(built)
+        count = max(len(built), 1)
+        searches = [draft.search.best for draft in filter(None, drafts)]
+        return Plan(
+            device=self.machine.describe(),
+            trees="per-case" if self._strategy.samples else "shared",
+            cases=cases,
+            entries=sum(fit.slices * float(fit.tree.cliques.sum()) for fit, _ in built) / count,
+            largest_clique=max((float(fit.tree.cliques.max()) for fit, _ in built), default=0.0),
+            messages=sum(len(program.code.steps) for _, program in built) // count,
+            slices=max((fit.slices for fit, _ in built), default=1),
+            memory=memory,
+            seconds=seconds,
+            search=max((best.method for best in searches if best), default="none", key=len),
+        )
+
+    def run(self, inputs: Inputs, limits: Range, advance: Advance) -> Outcome:
+        """For the cases that it was planned for, or some of them."""
+        shared, cases = self._strategy.shared, len(inputs.states)
+        if shared and not self._world:
+            return self._run_draft(shared, self._cases, inputs, limits, advance)
+        outcome = Outcome.blank(cases, self.goal)
+        waiting = [*range(cases)]
+        if cases > 1 and not self._world:
+            waiting = self._run_side_by_side(inputs, limits, outcome, advance)
+        for case in waiting:
+            alone = slice(case, case + 1)
+            if draft := self._own_draft(inputs.states[case], self._target, keep=True):
+                draft.improve(self._target, 1)
+                outcome.put(alone, self._run_draft(draft, 1, inputs.of(alone), limits, advance))
+            else:
+                advance(1)
+        return outcome
+
+    def _own_draft(self, states: Int32s, target: Target, *, keep: bool) -> Draft | None:
+        return self._planner.own_draft(
+            self.goal, states, self._likelihood_starts, target, keep=keep
+        )
+
+    def _run_side_by_side(
+        self, inputs: Inputs, limits: Range, outcome: Outcome, advance: Advance
+    ) -> list[int]:
+        """Returns the cases that are too large for that, or plainly impossible."""
+        whole, cases, large = self._target, len(inputs.states), []
+        shares = min(_SHARES_OF_A_GPU if whole.is_gpu else whole.threads, cases)
+        target = dataclasses.replace(
+            whole, threads=1, memory=whole.memory // shares, sharers=shares
+        )
+
+        def program_for(case: int) -> Program | None:
+            if draft := self._own_draft(inputs.states[case], target, keep=False):
+                draft.improve(target, 1, _LONGEST_SIDE_BY_SIDE_SECONDS)
+                best = draft.search.best
+                if best and draft.seconds(target, 1) <= _LONGEST_SIDE_BY_SIDE_SECONDS:
+                    if outline := outline_within(draft.problem, best.tree, target, 1):
+                        return program_of(outline)
+            large.append(case)
+            return None
+
+        self.machine.run_each(program_for, inputs, limits, outcome, advance)
+        return sorted(large)
+
+    def _run_draft(
+        self, draft: Draft, cases: int, inputs: Inputs, limits: Range, advance: Advance
+    ) -> Outcome:
+        fit, program = self._built(draft, cases, self._world)
+        draft.cases_served += len(inputs.states)
+        return run_fitted(self.machine, fit, program, inputs, limits, advance, self._world)
+
+    def _built(self, draft: Draft, cases: int, world: "World | None") -> tuple[Fit, Program]:
+        target, best = self._target, draft.search.best
+        key = target.item_bytes, target.ranks, *target.shapes(cases)
+        if key in draft.built and draft.built[key][0] is best and not world:
+            _, fit, program = draft.built[key]
+            if sum(program.outline.memory(target.item_bytes)) <= target.memory:
+                return fit, program
+        if best is None:
+            raise MemoryLimitError(_too_wide(draft))
+        fit, outline = fitted(draft.problem, best.tree, target, cases)
+        if world:  # searches may end differently, and the slices must be the same
+            own = pickle.dumps((fit.tree, fit.sliced)) if world.rank == 0 else b""
+            tree, sliced = pickle.loads(world.concatenated(np.frombuffer(own, np.uint8)).tobytes())
+            fit = Fit(with_pins(draft.problem, sliced), tree, sliced)
+            if outline or world.rank:
+                outline = outline_within(fit.problem, tree, target, -(-fit.slices // world.size))
+        if outline is None:
+            raise MemoryLimitError(_out_of_reach(draft, fit, target, cases))
+        program = program_of(outline)
+        draft.built = {key: (best, fit, program)}
+        return fit, program
+
+
+_REMEDY = "observe more variables, ask about fewer, or simplify the model"
+
+
+def _too_wide(draft: Draft) -> str:
+    bits = draft.search.log2_clique
+    size = f"over 2^{LARGEST_LOG2_CLIQUE:.0f}" if bits > LARGEST_LOG2_CLIQUE else f"2^{bits:.0f}"
+    return (
+        f"exact inference is out of reach: the best junction tree found has a clique of {size} "
+        f"entries; {_REMEDY}"
+    )
+
+
+def _out_of_reach(draft: Draft, fit: Fit, target: Target, cases: int) -> str:
+    assert draft.search.best
+    tree = draft.search.best.tree
+    size = (
+        f"the best junction tree found has 2^{math.log2(tree.cliques.sum()):.1f} entries, and its "
+        f"largest message takes {byte_size(int(tree.sizes.max()) * target.item_bytes)}"
+    )
+    seconds = target.seconds(fit.problem, fit.tree, cases * fit.slices) / cases
+    if not fit.sliced and seconds > HOPELESS_SECONDS:
+        return (
+            f"exact inference is out of reach: {size}; it would take {duration(seconds)}; {_REMEDY}"
+        )
+    return (
+        f"exact inference is out of reach within {byte_size(target.memory)} for tables: {size}, and "
+        f"no slicing that fits would end within a day; allow more memory, or {_REMEDY}"
+    )

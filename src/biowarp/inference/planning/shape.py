@@ -1,0 +1,14 @@
+"""How a device wants its work cut."""
+
+from typing import NamedTuple
+
+
+class Shape(NamedTuple):
+    width: int
+    """The entries in a vector or a warp."""
+    lanes: int
+    """The cases that go side by side: `width`, or 1 if a vector takes neighbours in one table."""
+    enough: int
+    """The outputs that keep the device busy, over all lanes. Long sums are cut to give as many."""
+    in_waves: bool
+    """Whether all steps that are ready run together. One at a time takes less memory."""
