@@ -106,10 +106,8 @@ def infer(
     with joined_world("inference", mpi=mpi, quiet=quiet, verbose=verbose) as world:
         from biowarp.compute.device_choice import start_gpu_if_needed
         from biowarp.compute.resources import Resources
-        from biowarp.inference.options import check_device
 
         resources = Resources.checked(device, threads, max_memory, max_gpu_memory)
-        check_device(resources.device)
         if world:
             resources = world.share(resources, divide_threads=threads is None)
         start_gpu_if_needed(resources, 0)

@@ -127,7 +127,7 @@ class InferRun:
                 with progress("Inferring", batch.count, shown=shown) as advance:
                     advance(block.start)
                     answered = answerer.answer(question, batch, block, advance)
-                log.debug("answered %s: %s", counted(len(block), "case"), answered.answers.plan)
+                log.debug("answered %s", counted(len(block), "case"))
                 if self.cases is None and batch.count == 1:
                     refuse_impossible(answered)
                 impossible += (block.start + np.flatnonzero(~answered.possible)).tolist()

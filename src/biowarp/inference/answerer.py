@@ -21,14 +21,13 @@ from biowarp.inference.answered import Answered
 from biowarp.inference.engine.engine import Engine
 from biowarp.inference.evidence.batch import Batch
 from biowarp.inference.model import Model
-from biowarp.inference.options import check_device
 from biowarp.inference.questions import PRECISIONS, TREES, Answers, Plan, Precision, Question, Trees
 from biowarp.wording import byte_size, counted, listed
 
 if TYPE_CHECKING:
     from biowarp.compute.mpi import World
 
-_BLOCK_SHARE = 4  # a block takes one such part of the memory, and the engine's tables the rest
+_BLOCK_SHARE = 4  # a block takes one such part of the memory, which leaves most to the tables
 _COPIES = 3  # of a block's cases and answers, while the engine sorts and gathers them
 _ROW_FIELDS = ("log10_evidence", "probabilities", "states", "log10_best")
 _NO_WORK = Plan("cpu", "shared", 0, 0, 0, 0, 1, 0, 0, "none")
@@ -43,17 +42,15 @@ class Answerer:
         trees: Trees,
         world: "World | None" = None,
     ) -> None:
-        check_device(resources.device)
         check_choice("the precision", precision, PRECISIONS)
         check_choice("trees", trees, TREES)
         self.model = model
         self.memory = resources.data_bytes(with_gpu=resources.device.startswith("cuda"))
         self._block_bytes = self.memory // _BLOCK_SHARE
-        for_tables = replace(resources, max_memory=resources.memory - self._block_bytes)
         if world:  # all ranks must cut the batch alike
             self._block_bytes = int(world.concatenated(np.array([self._block_bytes])).min())
         self._engine = Engine(
-            model.network, for_tables, precision=precision, trees=trees, world=world
+            model.network, resources, precision=precision, trees=trees, world=world
         )
         self._lock = threading.Lock()
 

@@ -7,16 +7,6 @@ from biowarp.inference.model import Model
 from biowarp.inference.questions import TASKS, Question, Task
 
 
-def check_device(device: str) -> None:
-    if device.startswith("opencl"):
-        raise OptionError("inference does not run on OpenCL; choose cpu, cuda or auto")
-    if "," in device:
-        raise OptionError(
-            f"a process infers on one GPU; choose {device.partition(',')[0]}, say, or start an MPI "
-            "rank for each"
-        )
-
-
 def names_in(given: str | Iterable[str] | None) -> list[str]:
     """One name or several."""
     if given is None:
