@@ -265,7 +265,9 @@ def test_aligning_the_longest_protein_takes_little_memory(tmp_path):
     assert output.read_text() == "183420\t35213M\n"
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["search", "--help"]])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["--version"], ["search", "--help"], ["infer", "--help"]]
+)
 def test_help_loads_no_compiler(arguments):
     done = biowarp_cli(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "biowarp" in done.stdout
