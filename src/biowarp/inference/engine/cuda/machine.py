@@ -37,9 +37,10 @@ class _OnDevice(NamedTuple):
 
 
 class CudaMachine:
-    def __init__(self, gpu: cuda.Gpu, threads: int) -> None:
+    def __init__(self, gpu: cuda.Gpu, threads: int, blocks: int | None = None) -> None:
+        """`threads` plan the cases' own trees. Fewer `blocks` leave part of the GPU idle."""
         self._gpu, self._threads = gpu, threads
-        self._blocks = gpu.multiprocessors * build.BLOCKS_PER_MULTIPROCESSOR
+        self._blocks = blocks or gpu.multiprocessors * build.BLOCKS_PER_MULTIPROCESSOR
         self._kernels: dict[int, cuda.Kernel] = {}
         with gpu.active():
             self._memory = gpu.spare_memory() * 7 // 8
