@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from biowarp.inference.api import infer
     from biowarp.inference.compiled import CompiledModel
     from biowarp.inference.model import Model
+    from biowarp.inference.pedigrees.api import pedigree
+    from biowarp.inference.pedigrees.records import CarrierRisk, GenotypePosterior, Inconsistency
+    from biowarp.inference.pedigrees.result import PedigreeAnalysis
     from biowarp.inference.result import Inference, Inferences
     from biowarp.multiple.alignment import MultipleAlignment
     from biowarp.multiple.api import msa, msa_many
@@ -42,13 +45,16 @@ __all__ = [
     "Bins",
     "BiowarpError",
     "BiowarpWarning",
+    "CarrierRisk",
     "CompiledModel",
     "Database",
     "Device",
     "DeviceError",
+    "GenotypePosterior",
     "Hit",
     "Hits",
     "ImpossibleEvidenceError",
+    "Inconsistency",
     "Inference",
     "Inferences",
     "InputError",
@@ -57,6 +63,7 @@ __all__ = [
     "MultipleAlignment",
     "OptionError",
     "OutputError",
+    "PedigreeAnalysis",
     "QueryHits",
     "__version__",
     "align",
@@ -69,6 +76,7 @@ __all__ = [
     "makedb",
     "msa",
     "msa_many",
+    "pedigree",
     "score_matrix",
     "search",
 ]
@@ -87,6 +95,9 @@ _HOMES = {
     "biowarp.inference.api": ("infer",),
     "biowarp.inference.compiled": ("CompiledModel",),
     "biowarp.inference.model": ("Model",),
+    "biowarp.inference.pedigrees.api": ("pedigree",),
+    "biowarp.inference.pedigrees.records": ("CarrierRisk", "GenotypePosterior", "Inconsistency"),
+    "biowarp.inference.pedigrees.result": ("PedigreeAnalysis",),
     "biowarp.inference.result": ("Inference", "Inferences"),
     "biowarp.multiple.alignment": ("MultipleAlignment",),
     "biowarp.multiple.api": ("msa", "msa_many"),

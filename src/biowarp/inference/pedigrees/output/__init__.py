@@ -1,0 +1,1 @@
+"""The reports as text, tables and JSON."""

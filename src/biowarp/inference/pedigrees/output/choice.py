@@ -1,0 +1,32 @@
+"""The formats, and which reports each can hold. --help reads this, so no NumPy."""
+
+import os
+from pathlib import PurePath
+from typing import Literal, get_args
+
+from biowarp.errors import OptionError, check_choice
+from biowarp.inference.pedigrees.settings import Settings
+
+Format = Literal["text", "csv", "tsv", "json"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+
+def format_for(path: str | os.PathLike[str]) -> Format:
+    extension = PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix[1:]
+    return next((name for name in FORMATS if name == extension), "text")
+
+
+def reports_in(
+    chosen: Format, asked: tuple[str, ...], available: tuple[str, ...], settings: Settings
+) -> tuple[str, ...]:
+    check_choice("the format", chosen, FORMATS)
+    if chosen in ("csv", "tsv"):
+        return (single_report(asked, available, settings),)
+    return asked or available
+
+
+def single_report(asked: tuple[str, ...], available: tuple[str, ...], settings: Settings) -> str:
+    """The one for a table: risks if the disease was described, and otherwise the first."""
+    if len(asked) > 1:
+        raise OptionError("a table holds one report; ask for one, or choose text or json")
+    return asked[0] if asked else "risks" if settings.asks_for_risks else available[0]

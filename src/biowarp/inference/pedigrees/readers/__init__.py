@@ -1,0 +1,1 @@
+"""PLINK and VCF files, as people and blocks of markers."""

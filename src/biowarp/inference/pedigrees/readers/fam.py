@@ -1,0 +1,80 @@
+"""The six columns that describe a person: all of a .fam, and the start of a .ped."""
+
+import warnings
+from collections.abc import Iterator
+
+from biowarp.errors import BiowarpWarning, InputError
+from biowarp.files.blocks import Blocks
+from biowarp.files.encoding import decode
+from biowarp.files.input import FilePath, label_of, open_input
+from biowarp.inference.pedigrees.people import (
+    AFFECTED,
+    FEMALE,
+    MALE,
+    UNAFFECTED,
+    UNKNOWN,
+    People,
+    Row,
+    people_of,
+)
+from biowarp.inference.pedigrees.readers.lines import table_rows
+from biowarp.wording import counted
+
+_COLUMNS = 6
+_BLANKS = ("0", "-9", ".", "NA", "na", "?", "-")
+_UNKNOWNS = dict.fromkeys((*_BLANKS, "n/a", "nan", "u", "unknown", "missing", "other"), UNKNOWN)
+_SEXES = _UNKNOWNS | dict.fromkeys(("1", "m", "male"), MALE)
+_SEXES |= dict.fromkeys(("2", "f", "female"), FEMALE)
+_PHENOTYPES = _UNKNOWNS | {"1": UNAFFECTED, "unaffected": UNAFFECTED}
+_PHENOTYPES |= {"2": AFFECTED, "affected": AFFECTED}
+_SEX_HEADINGS = ("sex", "gender")
+
+
+def read_fam(path: FilePath) -> People:
+    """Columns after the sixth are ignored."""
+    with open_input(path) as blocks:
+        return people_of([row for row, _ in person_rows(blocks, label_of(path))], label_of(path))
+
+
+def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
+    """Each with the rest of its line."""
+    odd_sexes = []
+    for line, text in table_rows(blocks, label, _COLUMNS):
+        cells = text.split(None, _COLUMNS)
+        if len(cells) < _COLUMNS:
+            raise InputError(
+                f"{label}, line {line}: this row has {counted(len(cells), 'column')}, but needs "
+                "family, person, father, mother, sex and phenotype; write 0 for what is unknown, "
+                "and start a comment with #"
+            )
+        family, name, father, mother, sex, phenotype = map(decode, cells[:_COLUMNS])
+        if sex.lower() in _SEX_HEADINGS:
+            continue
+        if name == "0":
+            raise InputError(
+                f"{label}, line {line}: 0 stands for an unknown parent, so it cannot be a "
+                "person's id; choose another"
+            )
+        if _key(sex) not in _SEXES:
+            odd_sexes.append(f"{label}, line {line}: the sex {sex!r} is neither 1 nor 2")
+        row = Row(
+            line,
+            family,
+            name,
+            None if father in _BLANKS else father,
+            None if mother in _BLANKS else mother,
+            _SEXES.get(_key(sex), UNKNOWN),
+            _PHENOTYPES.get(_key(phenotype), phenotype),
+        )
+        yield row, b"".join(cells[_COLUMNS:])
+    if odd_sexes:
+        others = f", as in {counted(len(odd_sexes) - 1, 'more row')}" if odd_sexes[1:] else ""
+        warnings.warn(
+            f"{odd_sexes[0]}, so it is taken as unknown{others}", BiowarpWarning, stacklevel=2
+        )
+
+
+def _key(cell: str) -> str:
+    """R and pandas write 2.0 for 2."""
+    whole, _, decimals = cell.partition(".")
+    return whole if whole and not decimals.strip("0") else cell.lower()
