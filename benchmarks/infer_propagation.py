@@ -19,8 +19,8 @@ from biowarp.inference.engine.cpu.machine import CpuMachine
 from biowarp.inference.planning.program import Program
 
 # Those in which neither min-fill nor goatd finds a tree of fewer than 2^26 entries.
-LARGE = "DBN_13 Grids_15 Grids_18 Promedus_14 linkage_11 linkage_14 linkage_16 linkage_18".split()
-LARGE += ["linkage_26", "linkage_27"]
+LARGE = ["DBN_13", "Grids_15", "Grids_18", "Promedus_14"]
+LARGE += [f"linkage_{number}" for number in (11, 14, 16, 18, 26, 27)]
 
 
 def copy_bytes_per_second() -> float:

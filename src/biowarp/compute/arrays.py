@@ -31,10 +31,10 @@ def aligned_empty(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
 
 def plain(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Contiguous and writable, since a kernel would be compiled again for any other kind."""
-    return np.require(array, requirements="CW")
+    return np.require(array, requirements=("C", "W"))
 
 
-def offsets_of(lengths: Integers) -> Int64s:
+def offsets_of(lengths: Integers | Flags) -> Int64s:
     """Where items of these lengths start when laid end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])

@@ -9,6 +9,7 @@ from typing import Any, cast
 from biowarp.compute import jit  # noqa: F401  (chooses the instruction set before Numba loads)
 
 # isort: split
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,6 +17,9 @@ from numba.extending import intrinsic
 
 _WORD = types.int64
 _INT32 = ir.IntType(32)
+
+as_word = cast(Callable[[int], int], np.int64)
+"""A helper is compiled again for each other type of argument, and for each literal."""
 
 
 def _unary(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:

@@ -5,9 +5,10 @@ entry that is not zero is at least `floor`, so no product underflows. One that w
 replaced, and its case is marked.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Flags, Floats, Int32s, Int64s
 from biowarp.inference.planning.problem import Goal
@@ -62,11 +63,15 @@ class Outcome(NamedTuple):
             np.zeros(cases, np.bool_),
         )
 
+    @property
+    def arrays(self) -> tuple[NDArray[Any], ...]:
+        return self.log2_totals, self.probabilities, self.choices, self.lost
+
     def of(self, cases: slice | Int64s) -> "Outcome":
-        return Outcome(*(array[cases] for array in self))  # type: ignore[arg-type]
+        return Outcome(*(array[cases] for array in self.arrays))
 
     def put(self, cases: slice | Int64s, other: "Outcome") -> None:
-        for array, rows in zip(self, other, strict=True):
+        for array, rows in zip(self.arrays, other.arrays, strict=True):
             array[cases] = rows
 
 

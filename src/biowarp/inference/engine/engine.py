@@ -177,7 +177,8 @@ class Engine:
             raise MemoryLimitError(
                 f"the answer would have {goal.width:,} probabilities for each of "
                 f"{counted(len(batch.cases), 'case')} and take {byte_size(results)}, but there is "
-                f"room for {byte_size(room)}; ask about fewer variables or cases, or allow more memory"
+                f"room for {byte_size(room)}; ask about fewer variables or cases, or allow more "
+                "memory"
             )
         return max(room - results, room // 4) * 7 // 8
 

@@ -62,7 +62,7 @@ class LogMachine:
 
 def _entries(record: Int64s, arenas: _Arenas) -> Floats:
     size = max(record[layout.LAST] - record[layout.FIRST], 1)
-    return arenas[record[layout.IS_BATCHED]][record[layout.PLACE] :][:size]  # type: ignore[no-any-return]
+    return arenas[record[layout.IS_BATCHED]][record[layout.PLACE] :][:size]
 
 
 def _fill(code: Code, inputs: Inputs, case: int, arenas: _Arenas) -> None:
@@ -131,4 +131,4 @@ def _trace(code: Code, arenas: _Arenas) -> Int32s:
         best = at[:, np.argmax(left[at[LEFT]] + right[at[RIGHT]])]
         for which, scope in enumerate(scopes):
             choices[scope] = np.unravel_index(best[which], code.counts[scope])
-    return code.states[code.state_starts[:-1] + choices]
+    return code.states.take(code.state_starts[:-1] + choices)

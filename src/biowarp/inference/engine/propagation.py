@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import pickle
+import threading
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ from biowarp.errors import MemoryLimitError
 from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
 from biowarp.inference.engine.machine import Advance, Machine
 from biowarp.inference.engine.slices import run_fitted
+from biowarp.inference.planning import planner
 from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
 from biowarp.inference.planning.planner import Draft, Planner, Strategy
 from biowarp.inference.planning.problem import Goal
@@ -48,21 +50,20 @@ class Propagation:
 
     def plan(self) -> Plan:
         shared, cases = self._strategy.shared, self._cases
-        drafts = [shared] if shared and not self._world else self._strategy.samples or [shared]
-        built = [self._built(draft, cases if shared else 1, None) for draft in filter(None, drafts)]
+        drafts = [shared] if shared else self._strategy.samples
+        built = [self._built(draft, cases if shared else 1, None) for draft in drafts]
         seconds, memory = self._strategy.seconds, 0
         for fit, program in built:
             common, own = program.outline.memory(self._target.item_bytes)
-            rows = fit.slices * (cases if shared else 1)
-            sets = -(-rows // program.outline.shape.lanes)
-            at_once = min(sets, self._target.side_by_side)
-            memory = max(memory, min(common + own * at_once, self._target.memory))
+            arenas = self._target.arenas(program.outline, fit.slices * (cases if shared else 1))
+            trees = 1 if shared else self._shares(cases)
+            memory = max(memory, min((common + own * arenas) * trees, self._target.memory))
             if fit.sliced:
                 rows = fit.slices * cases // len(built)
                 seconds += self._target.seconds(fit.problem, fit.tree, rows)
                 seconds -= self._target.seconds(fit.problem, fit.tree, cases) / len(built)
         count = max(len(built), 1)
-        searches = [draft.search.best for draft in filter(None, drafts)]
+        searches = [draft.search.best for draft in drafts]
         return Plan(
             device=self.machine.describe(),
             trees="per-case" if self._strategy.samples else "shared",
@@ -94,6 +95,10 @@ class Propagation:
                 advance(1)
         return outcome
 
+    def _shares(self, cases: int) -> int:
+        """How many cases with trees of their own run at once."""
+        return min(_SHARES_OF_A_GPU if self._target.is_gpu else self._target.threads, cases)
+
     def _own_draft(self, states: Int32s, target: Target, *, keep: bool) -> Draft | None:
         return self._planner.own_draft(
             self.goal, states, self._likelihood_starts, target, keep=keep
@@ -104,23 +109,32 @@ class Propagation:
     ) -> list[int]:
         """Returns the cases that are too large for that, or plainly impossible."""
         whole, cases, large = self._target, len(inputs.states), []
-        shares = min(_SHARES_OF_A_GPU if whole.is_gpu else whole.threads, cases)
+        shares = self._shares(cases)
         target = dataclasses.replace(
             whole, threads=1, memory=whole.memory // shares, sharers=shares
         )
 
+        planners = threading.Semaphore(planner.MOST_PLANNERS)
+
         def program_for(case: int) -> Program | None:
-            if draft := self._own_draft(inputs.states[case], target, keep=False):
-                draft.improve(target, 1, _LONGEST_SIDE_BY_SIDE_SECONDS)
-                best = draft.search.best
-                if best and draft.seconds(target, 1) <= _LONGEST_SIDE_BY_SIDE_SECONDS:
-                    if outline := outline_within(draft.problem, best.tree, target, 1):
-                        return program_of(outline)
-            large.append(case)
-            return None
+            with planners:
+                program = self._small_program(inputs.states[case], target)
+            if not program:
+                large.append(case)
+            return program
 
         self.machine.run_each(program_for, inputs, limits, outcome, advance)
         return sorted(large)
+
+    def _small_program(self, states: Int32s, share: Target) -> Program | None:
+        if not (draft := self._own_draft(states, share, keep=False)):
+            return None
+        draft.improve(share, 1, _LONGEST_SIDE_BY_SIDE_SECONDS)
+        best = draft.search.best
+        if not best or draft.seconds(share, 1) > _LONGEST_SIDE_BY_SIDE_SECONDS:
+            return None
+        outline = outline_within(draft.problem, best.tree, share, 1)
+        return program_of(outline) if outline else None
 
     def _run_draft(
         self, draft: Draft, cases: int, inputs: Inputs, limits: Range, advance: Advance
@@ -177,6 +191,6 @@ def _out_of_reach(draft: Draft, fit: Fit, target: Target, cases: int) -> str:
             f"exact inference is out of reach: {size}; it would take {duration(seconds)}; {_REMEDY}"
         )
     return (
-        f"exact inference is out of reach within {byte_size(target.memory)} for tables: {size}, and "
-        f"no slicing that fits would end within a day; allow more memory, or {_REMEDY}"
+        f"exact inference is out of reach within {byte_size(target.memory)} for tables: {size}, "
+        f"and no slicing that fits would end within a day; allow more memory, or {_REMEDY}"
     )

@@ -1,4 +1,4 @@
-"""Runs one program over the cases, or over all their slices, whose answers are then put together."""
+"""Runs one program over the cases, or over all their slices, whose answers it puts together."""
 
 from typing import TYPE_CHECKING
 
@@ -58,9 +58,9 @@ def gathered(outcome: Outcome, world: "World") -> Outcome:
     totals = world.concatenated(outcome.log2_totals)
     rest = (
         world.concatenated(array.ravel()).reshape(len(totals), *array.shape[1:])
-        for array in outcome[1:]
+        for array in outcome.arrays[1:]
     )
-    return Outcome(totals, *rest)  # type: ignore[arg-type]
+    return Outcome(totals, *rest)
 
 
 def _run(

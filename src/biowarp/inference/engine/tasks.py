@@ -17,7 +17,7 @@ class Grain(NamedTuple):
     """Work is counted in operations on whole vectors."""
 
     tile_columns: int
-    """A unit is one vector's tile of TILE_ROWS by this many; or, for 0, all its rows and columns."""
+    """A unit is one vector's tile of TILE_ROWS by this many; for 0, all its rows and columns."""
     unit_multiple: int
     least_work: int
     most_work: int
@@ -25,7 +25,7 @@ class Grain(NamedTuple):
 
 
 def tasks_of(program: Program, grain: Grain, *, batched: bool) -> Int32s:
-    """For what all cases have in common, or for one set of lanes. The last part gives the results."""
+    """For what all cases have in common, or for one set of lanes. The last gives the results."""
     outline, code = program.outline, program.code
     chosen = np.flatnonzero(code.steps[:, layout.BATCHED + layout.OUT] == batched)
     waves = outline.schedule.waves[chosen]

@@ -8,6 +8,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Floats, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference.layout import WIDEST
 from biowarp.inference.planning.graph import Graph
 from biowarp.inference.planning.tree import MESSAGE_COST, Tree
@@ -62,8 +63,8 @@ def _sweep(
                 continue
             raised, staying = tree.children[middle, turn], tree.children[middle, 1 - turn]
             stamp += 1
-            _stamp(tree, np.int64(top), stamps, np.int64(0), stamp)
-            _stamp(tree, np.int64(raised), stamps, np.int64(1), stamp)
+            _stamp(tree, as_word(top), stamps, as_word(0), stamp)
+            _stamp(tree, as_word(raised), stamps, as_word(1), stamp)
             low_clique, size, top_clique, width = 1.0, 1.0, tree.sizes[raised], 0
             for child in (staying, lowered):
                 for axis in range(tree.widths[child]):

@@ -7,6 +7,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Flags, Floats, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference.layout import KEPT
 from biowarp.inference.planning.graph import Graph
 
@@ -25,7 +26,7 @@ class _Edges(NamedTuple):
     """Of each variable's linked list of neighbours, which may still hold eliminated ones."""
     links: Int32s
     neighbours: Int32s
-    count: Int64s
+    used: Int64s
 
 
 class _Scores(NamedTuple):
@@ -103,11 +104,11 @@ def _touch(scores: _Scores, variable: int) -> None:
 @helper
 def _connect(edges: _Edges, scores: _Scores, members: Int32s, first: int, last: int) -> bool:
     """Make a clique of the members in this range. False if there is no room for its edges."""
-    if edges.count[0] + (last - first) ** 2 > len(edges.links):
+    if edges.used[0] + (last - first) ** 2 > len(edges.links):
         return False
     for later in range(first, last):
         for earlier in range(first, later):
-            one, other = np.int64(members[earlier]), np.int64(members[later])
+            one, other = as_word(members[earlier]), as_word(members[later])
             slot, key = _slot(edges, one, other)
             if edges.slots[slot]:
                 continue
@@ -116,7 +117,7 @@ def _connect(edges: _Edges, scores: _Scores, members: Int32s, first: int, last: 
                 one, other = other, one
             common, link = 0.0, edges.heads[one]
             while link >= 0:
-                third = np.int64(edges.neighbours[link])
+                third = as_word(edges.neighbours[link])
                 if not scores.gone[third] and edges.slots[_slot(edges, third, other)[0]]:
                     common += scores.weights[third]
                     scores.fill[third] -= scores.weights[one] * scores.weights[other]
@@ -127,10 +128,10 @@ def _connect(edges: _Edges, scores: _Scores, members: Int32s, first: int, last: 
                 scores.weight_around[one] += scores.weights[other]
                 scores.bits_around[one] += scores.bits[other]
                 scores.degrees[one] += 1
-                new = edges.count[0]
+                new = edges.used[0]
                 edges.neighbours[new], edges.links[new] = other, edges.heads[one]
                 edges.heads[one] = new
-                edges.count[0] += 1
+                edges.used[0] += 1
                 one, other = other, one
     return True
 
@@ -181,12 +182,12 @@ def _eliminate(
             clique[count] = edges.neighbours[link]
             count += not scores.gone[edges.neighbours[link]]
             link = edges.links[link]
-        if scores.fill[chosen] > 0 and not _connect(edges, scores, clique, np.int64(0), count):
+        if scores.fill[chosen] > 0 and not _connect(edges, scores, clique, as_word(0), count):
             return _OUT_OF_EDGES
         scores.gone[chosen] = True
-        _touch(scores, np.int64(chosen))
+        _touch(scores, as_word(chosen))
         for index in range(count):
-            member = np.int64(clique[index])
+            member = as_word(clique[index])
             scores.weight_around[member] -= scores.weights[chosen]
             scores.bits_around[member] -= scores.bits[chosen]
             scores.degrees[member] -= 1

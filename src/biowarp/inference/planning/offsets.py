@@ -4,6 +4,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference import layout
 from biowarp.inference.layout import (
     COLUMNS,
@@ -132,7 +133,7 @@ def _describe(
     used = 3
     for index in range(len(outputs)):
         step, out = steps[index], outputs[index]
-        left, right = np.int64(tensors.operands[out, LEFT]), np.int64(tensors.operands[out, RIGHT])
+        left, right = as_word(tensors.operands[out, LEFT]), as_word(tensors.operands[out, RIGHT])
         step[layout.TENSORS + LEFT], step[layout.TENSORS + RIGHT] = left, right
         step[layout.TENSORS + OUT], step[layout.OPERATION] = out, tensors.operations[out]
         width = merge_axes(tensors, left, right, clique)

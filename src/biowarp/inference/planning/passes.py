@@ -9,6 +9,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Flags, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference.layout import SUMMED, UNIT
 from biowarp.inference.planning.graph import Graph
 from biowarp.inference.planning.tree import Tree
@@ -89,7 +90,7 @@ def _choose_hosts(
     upcoming = 0
     for turn in range(len(nodes)):
         node = nodes[turn]
-        one, other = np.int64(tree.children[node, 0]), np.int64(tree.children[node, 1])
+        one, other = as_word(tree.children[node, 0]), as_word(tree.children[node, 1])
         if tree.sizes[other] < tree.sizes[one]:
             one, other = other, one
         while upcoming < len(queried) and turns[queried[upcoming]] == turn:
@@ -103,7 +104,7 @@ def _choose_hosts(
             upcoming += 1
         needed[node] |= needed[one] | needed[other]
         if needed[node]:
-            _offer(tree, np.int64(node), holders)
+            _offer(tree, as_word(node), holders)
     for variable in queried:
         hosts[variable] = -2  # waiting for one
     for variable in queried:

@@ -10,6 +10,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.inference.network import Network
+from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
 from biowarp.inference.planning.patterns import own_pattern, shared_pattern
 from biowarp.inference.planning.problem import Goal, Pattern, Problem, problem_of
 from biowarp.inference.planning.program import Program
@@ -27,8 +28,10 @@ _SAMPLED_CASES = 8
 _KEPT_TREES = 32
 
 # Planning one case: the part that holds Python's lock, and the rest.
-_SERIAL_SECONDS = 3e-4
-_SECONDS_PER_TABLE, _SECONDS_PER_VALUE = 2.5e-6, 4e-9
+_SERIAL_SECONDS = 5.5e-4
+_SECONDS_PER_TABLE, _SECONDS_PER_VALUE = 3.5e-6, 1.8e-8
+MOST_PLANNERS = 2
+"""More threads than this only fight over Python's lock."""
 
 
 @dataclass(eq=False)
@@ -48,6 +51,8 @@ class Draft:
         """Cases that it has served count too, since as many may follow."""
 
         def allowance(_: object) -> float:
+            if self.search.log2_clique > LARGEST_LOG2_CLIQUE:
+                return 0.0
             each = self.seconds(target, cases) / cases
             if each > HOPELESS_SECONDS:  # the further out of reach, the sooner it is refused
                 excess = each / HOPELESS_SECONDS
@@ -93,7 +98,7 @@ class Planner:
             is_forced = self._trees == "shared"
             limit = math.inf if is_forced else _RIVAL_SHARE * overhead
             shared.improve(target, cases, min(limit, most_seconds))
-            if is_forced or shared.seconds(target, cases) <= 2 * overhead:
+            if is_forced or shared.seconds(target, cases) <= overhead:
                 shared.improve(target, cases, most_seconds)
                 return Strategy(shared, [], shared.seconds(target, cases))
         samples, seconds = [], 0.0
@@ -122,7 +127,7 @@ class Planner:
     def _seconds_to_plan(self, cases: int, threads: int) -> float:
         network = self._network
         rest = _SECONDS_PER_TABLE * network.table_count + _SECONDS_PER_VALUE * len(network.values)
-        return cases * (_SERIAL_SECONDS + rest / min(threads, cases))
+        return cases * (_SERIAL_SECONDS + rest / min(threads, cases, MOST_PLANNERS))
 
     def _draft(self, goal: Goal, pattern: Pattern, target: Target, cases: int) -> Draft | None:
         problem = problem_of(self.tables, self._network.is_bayesian, goal, pattern)

@@ -99,8 +99,14 @@ def prune(
         tables, relevant, domains, indicated, weighted, present.copy(), digits, leaves
     )
     axes = leaves.axis_starts[count]
-    lengths = count, count, count, count + 1, axes, axes
-    return domains, Leaves(*(each[:length] for each, length in zip(leaves, lengths, strict=True)))  # type: ignore[arg-type]
+    return domains, Leaves(
+        leaves.kinds[:count],
+        leaves.origins[:count],
+        leaves.bases[:count],
+        leaves.axis_starts[: count + 1],
+        leaves.variables[:axes],
+        leaves.strides[:axes],
+    )
 
 
 @kernel
@@ -144,7 +150,7 @@ def _next_entry(tables: Tables, domains: Domains, table: int, digits: Int64s, en
         digits[0, axis] = new
         entry += digits[1, axis] * (domains.states[new] - domains.states[old])
         if new > old:
-            return entry
+            return int(entry)
     return -1
 
 

@@ -86,7 +86,7 @@ def _allocate(
     gaps: Int64s,
     places: Int64s,
 ) -> int:
-    """Best fit, in one arena, whose size it returns. `gaps` are in order, and the last is endless."""
+    """Best fit in one arena, whose size it returns. `gaps` are in order; the last is endless."""
     gaps[0, 0], gaps[0, 1] = 0, _NEVER
     count, dead, top = 1, 0, 0
     for tensor in by_birth:

@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from biowarp.inference.planning.problem import Problem
+from biowarp.inference.planning.program import Outline
 from biowarp.inference.planning.shape import Shape
 from biowarp.inference.planning.tree import Tree, cost_of
 
 HOPELESS_SECONDS = 24 * 3600.0
 """For one case."""
 
-# Measured on an AMD Zen 3 core and an NVIDIA H100; they only have to rank plans.
+# Fitted on an AMD Zen 5 core and an NVIDIA H100; they only have to rank plans.
 _CPU_SECONDS_PER_COST = {True: 1.0e-10, False: 1.6e-10}  # by whether cases fill the lanes
 _CPU_SECONDS_PER_STEP = {True: 3e-8, False: 2e-7}
-_GPU_SECONDS_PER_COST = 7e-13
+_GPU_SECONDS_PER_COST = 7.5e-13
 _GPU_SECONDS_PER_STEP = {True: 3e-10, False: 1e-8}
 _THREAD_EFFICIENCY = 0.6  # of each after the first, as they share the memory's bandwidth
 
-MOST_GPU_JOBS = 1024
+_MOST_GPU_ARENAS = 256
+_ROOMY_ARENAS_BYTES = 4 << 30  # a GPU gets more only if these would leave it waiting for work
+_COST_OF_A_FULL_WAVE = 1 << 23
 _GPU_OUTPUTS = 1 << 17
 _CPU_VECTOR_BYTES, _WARP = 64, 32
 _LARGEST_CPU_LANES_BYTES = 1 << 29  # beyond this, lanes gain too little for their memory
@@ -32,11 +37,6 @@ class Target:
     """That share one case's slices."""
     sharers: int = 1
     """Cases with trees of their own that share the GPU."""
-
-    @property
-    def side_by_side(self) -> int:
-        """The most sets of lanes that run at once."""
-        return MOST_GPU_JOBS if self.is_gpu else self.threads
 
     @property
     def width(self) -> int:
@@ -64,6 +64,18 @@ class Target:
             return False
         return common_bytes + own_bytes <= self.memory
 
+    def arenas(self, outline: Outline, cases: int) -> int:
+        """How many sets of lanes run at once."""
+        lanes, (common_bytes, own_bytes) = outline.shape.lanes, outline.memory(self.item_bytes)
+        sets, own_bytes = -(-cases // lanes), max(own_bytes, 1)
+        most = max(min(sets, (self.memory - common_bytes) // own_bytes), 1)
+        if not self.is_gpu:
+            return min(most, self.threads)
+        waves = 1 + int(np.count_nonzero(np.diff(outline.schedule.waves)))
+        busying = int(waves * _COST_OF_A_FULL_WAVE / (cost_of(outline.tree, 1.0) * lanes)) + 1
+        most = min(most, max(busying, _ROOMY_ARENAS_BYTES // own_bytes), _MOST_GPU_ARENAS)
+        return -(-sets // -(-sets // most))  # the fewest that take as many rounds
+
     def seconds(self, problem: Problem, tree: Tree, cases: int) -> float:
         """To propagate that many cases through the tree."""
         in_lanes, passes = self.fills_lanes(cases), _passes(problem)
@@ -77,7 +89,7 @@ class Target:
 
 
 def _passes(problem: Problem) -> float:
-    """Going down takes two products for each one going up, on the way to the variables asked for."""
+    """On the way to the variables asked for, going down takes two products for each going up."""
     asked = len(problem.goal.variables) if problem.goal.kind == "marginals" else 0
     return 1 + 2 * min(asked / 8, 1)
 

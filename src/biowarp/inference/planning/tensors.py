@@ -10,6 +10,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Flags, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference.layout import LEFT, RIGHT, UNIT, WIDEST
 from biowarp.inference.planning.graph import Graph
 from biowarp.inference.planning.passes import Products
@@ -88,7 +89,7 @@ def _make(
     for leaf in range(count):
         tensors.batched[leaf] = graph.batched[leaf]
         for index in range(graph.scope_starts[leaf], graph.scope_starts[leaf + 1]):
-            axis, place = ranks[graph.scopes[index]], np.int64(tensors.widths[leaf])
+            axis, place = ranks[graph.scopes[index]], as_word(tensors.widths[leaf])
             while place and tensors.axes[leaf, place - 1] > axis:
                 tensors.axes[leaf, place] = tensors.axes[leaf, place - 1]
                 place -= 1
@@ -98,8 +99,8 @@ def _make(
     for product in range(count, products.counts[0]):
         for index in range(products.kept_ranges[product, 0], products.kept_ranges[product, 1]):
             kept_by[ranks[products.kept[index]]] = product
-        left = np.int64(of_product[products.operands[product, 0]])
-        right = np.int64(of_product[products.operands[product, 1]])
+        left = as_word(of_product[products.operands[product, 0]])
+        right = as_word(of_product[products.operands[product, 1]])
         if left == UNIT:
             left, right = right, left
         while True:

@@ -10,6 +10,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Bytes, Flags, Floats, Int32s
 from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word
 from biowarp.inference.layout import SUMMED, UNIT, WIDEST
 from biowarp.inference.planning.graph import Graph
 
@@ -135,7 +136,7 @@ def _choose_pair(
             if size < least:
                 best, least = place, size
         queue[front], queue[best] = queue[best], queue[front]
-        _mark_scope(tree, np.int64(queue[first]), marks)
+        _mark_scope(tree, as_word(queue[first]), marks)
 
 
 @kernel
@@ -182,7 +183,7 @@ def _eliminate_buckets(
             if 2 < last - first <= _MOST_COMPARED:
                 _choose_pair(graph, tree, queue, first, last, marks)
             tree.operations[count] = operation
-            one, other = np.int64(queue[first]), np.int64(queue[first + 1])
+            one, other = as_word(queue[first]), as_word(queue[first + 1])
             if not _join(graph, tree, count, one, other, uses, marks):
                 return 0
             queue[last] = count

@@ -80,7 +80,8 @@ def load(_: Any, array: Any, index: Any) -> Any:
     line = _LineType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(vector_address(context, builder, array, *args, line.llvm), align=1)
+        address = vector_address(context, builder, array, args[0], args[1], line.llvm)
+        return builder.load(address, align=1)
 
     return line(array, types.intp), emit
 

@@ -18,6 +18,7 @@ from biowarp.inference.engine.cpu.worker import Job
 from biowarp.inference.engine.machine import Advance
 from biowarp.inference.engine.tasks import Grain, tasks_of
 from biowarp.inference.planning.program import Program
+from biowarp.inference.planning.target import Target
 from biowarp.inference.planning.tree import cost_of
 from biowarp.wording import counted
 
@@ -65,9 +66,8 @@ class CpuMachine:
             return _run_teams(program, [first], threads, inputs, limits, outcome, advance)
         _run_teams(program, [first], threads, inputs, limits, outcome, lambda _: None)
         outcome.lost[:] = outcome.lost[0]
-        common_bytes, own_bytes = outline.memory(np.dtype(dtype).itemsize)
         sets = -(-cases // lanes)
-        count = max(min(threads, sets, (self._memory - common_bytes) // own_bytes), 1)
+        count = Target(False, threads, arenas.common.itemsize, self._memory).arenas(outline, cases)
         crew = threads // count
         tasks, teams = _tasks(program, crew, True), []
         for team in range(count):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Flags, Int32s, Int64s
 from biowarp.compute.jit import helper
-from biowarp.compute.machine_words import atomic_max, item, quotient
+from biowarp.compute.machine_words import as_word, atomic_max, item, quotient
 from biowarp.inference import layout
 from biowarp.inference.engine.arithmetic import Range
 from biowarp.inference.engine.cpu import lines
@@ -90,7 +90,7 @@ def _operand(
     else:
         is_same = which != OUT and lines.rises_by(memory, offsets, at, 0)
         access = _SAME if is_same else _SCATTERED
-    base = step[layout.PLACES + which] + _offset(step, offsets, np.int64(OUTER), which, outer)
+    base = step[layout.PLACES + which] + _offset(step, offsets, as_word(OUTER), which, outer)
     if access != _SCATTERED:
         base += item(offsets, at)
     return _Operand(memory, base * stride, stride, access, at)
@@ -167,10 +167,10 @@ def _any_tile(
     if maximise or not is_whole:
         return _tile(step, offsets, left, right, rows, column, left.access, is_whole, maximise)
     if left.access == _ADJACENT:
-        return _tile(step, offsets, left, right, rows, column, np.int64(_ADJACENT), yes, no)  # type: ignore[arg-type]
+        return _tile(step, offsets, left, right, rows, column, as_word(_ADJACENT), yes, no)  # type: ignore[arg-type]
     if left.access == _SAME:
-        return _tile(step, offsets, left, right, rows, column, np.int64(_SAME), yes, no)  # type: ignore[arg-type]
-    return _tile(step, offsets, left, right, rows, column, np.int64(_SCATTERED), yes, no)  # type: ignore[arg-type]
+        return _tile(step, offsets, left, right, rows, column, as_word(_SAME), yes, no)  # type: ignore[arg-type]
+    return _tile(step, offsets, left, right, rows, column, as_word(_SCATTERED), yes, no)  # type: ignore[arg-type]
 
 
 @helper
@@ -182,7 +182,7 @@ def _finish(
     limits: tuple[Line, Line, Line],
     seen: tuple[Line, Line],
 ) -> tuple[Line, Line]:
-    """Scale and store. `seen` has the peak so far, and the largest sum that fell below the floor."""
+    """Scale and store. `seen` has the peak so far, and the largest sum below the floor."""
     scale, floor, replacement = limits
     zero, value = lines.filled(out.memory, 0.0), lines.multiply(total, scale)
     too_small = lines.where_less(value, floor, total, zero)
@@ -257,9 +257,9 @@ def multiply(
     rows_at, row_count = step[LIST_STARTS + ROWS], step[LIST_LENGTHS + ROWS]
     columns_at, column_count = step[LIST_STARTS + COLUMNS], step[LIST_LENGTHS + COLUMNS]
     for _ in range(first_unit, last_unit):
-        left = _operand(step, offsets, arenas, np.int64(LEFT), lanes, outer, inner)
-        right = _operand(step, offsets, arenas, np.int64(RIGHT), lanes, outer, inner)
-        out = _operand(step, offsets, arenas, np.int64(OUT), lanes, outer, inner)
+        left = _operand(step, offsets, arenas, as_word(LEFT), lanes, outer, inner)
+        right = _operand(step, offsets, arenas, as_word(RIGHT), lanes, outer, inner)
+        out = _operand(step, offsets, arenas, as_word(OUT), lanes, outer, inner)
         for row in range(rows_at, rows_at + row_count, layout.TILE_ROWS):
             next_row = int(row_count > 1)
             rows = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Flags, Int32s, Int64s
 from biowarp.compute.jit import helper, kernel
-from biowarp.compute.machine_words import atomic_add, atomic_load, fence
+from biowarp.compute.machine_words import as_word, atomic_add, atomic_load, fence
 from biowarp.inference import layout
 from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
 from biowarp.inference.engine.cpu.products import Arenas, Reals, multiply, power_of_two, scale_of
@@ -45,7 +45,7 @@ def work(
     spare: Reals,
     ticket: int,
 ) -> int:
-    """Take tasks for a while; several threads may, for one job. Returns the next call's `ticket`."""
+    """Take tasks for a while, perhaps beside other threads. Returns the next call's `ticket`."""
     effort = 0
     while effort < _UNITS_BETWEEN_RETURNS:
         if ticket == NO_TICKET:
@@ -62,8 +62,8 @@ def work(
         fence()
         kind = tasks[index, layout.STEP]
         first, last = (
-            np.int64(tasks[index, layout.FIRST_UNIT]),
-            np.int64(tasks[index, layout.LAST_UNIT]),
+            as_word(tasks[index, layout.FIRST_UNIT]),
+            as_word(tasks[index, layout.LAST_UNIT]),
         )
         count = min(job.lanes, job.last_case - case)
         lost = outcome.lost[case : case + count]
@@ -155,7 +155,7 @@ def _collect(
             total += _entry(arenas, is_batched, place + entry, job.lanes, lane)
         if index == 0:
             _, exponent = scale_of(arenas, output[layout.TENSOR], is_batched, job.lanes, lane)
-            bits = np.float64(total).view(np.int64) >> 52
+            bits = int(np.float64(total).view(np.int64)) >> 52
             fraction = total * power_of_two(1023 - bits)  # so that large exponents cancel exactly
             outcome.log2_totals[case] = math.log2(fraction) + (exponent + bits - 1023)
         for entry in range(size if total > 0 else 0):
@@ -195,7 +195,7 @@ def _trace(code: Code, job: Job, arenas: Arenas, choices: Int32s, lane: int) -> 
             scope = code.scopes[step[layout.TENSORS + which]]
             offset = best_right if which else best_left
             for place in range(scope[0], 0, -1):
-                offset, choices[scope[place]] = divmod(offset, np.int64(code.counts[scope[place]]))
+                offset, choices[scope[place]] = divmod(offset, as_word(code.counts[scope[place]]))
     for variable in range(len(choices)):
         choices[variable] = code.states[code.state_starts[variable] + choices[variable]]
 

@@ -1,4 +1,7 @@
-"""Lays programs and their jobs out for one launch."""
+"""Lays programs and their jobs out for one launch.
+
+All work goes to one stream, so memory that is dropped after a launch is not reused before it ends.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biowarp.compute import cuda
-from biowarp.compute.arrays import Int32s, Int64s, offsets_of
-from biowarp.inference.planning.program import Program
+from biowarp.compute.arrays import Bytes, Int32s, Int64s, offsets_of
+from biowarp.inference.engine.cuda.memory import aligned, joined, starts_of
+from biowarp.inference.planning.program import Code, Program
 
-_ALIGNMENT = 256
 _COUNTER_BYTES = 256
 
+Jobs = NDArray[Any]
 JOB = np.dtype(
     [
-        ("code", np.int64, 11),
+        ("code", np.int64, len(Code._fields)),
         *(
             (name, np.int64)
             for name in (
@@ -32,32 +36,31 @@ JOB = np.dtype(
 class Packed(NamedTuple):
     """A program's arrays and then its tasks, end to end."""
 
-    content: NDArray[np.uint8]
-    job: NDArray[Any]
+    content: Bytes
+    job: Jobs
     """One record, whose pointers are offsets: into the content, or into the program's arena."""
     arena_bytes: int
 
 
-def aligned(byte_count: int) -> int:
-    return -(-byte_count // _ALIGNMENT) * _ALIGNMENT
+class Placed(NamedTuple):
+    """Jobs with real pointers, and the memory that those point into."""
+
+    jobs: Jobs
+    memory: list[cuda.DeviceArray]
 
 
 def packed(program: Program, tasks: Int32s, item_bytes: int) -> Packed:
     """As a job for what all cases have in common."""
     code, outline = program.code, program.outline
-    arrays = [*code, tasks]
-    starts = offsets_of(np.array([aligned(array.nbytes) for array in arrays])).tolist()
-    content = np.empty(starts[-1], np.uint8)
-    for array, start in zip(arrays, starts, strict=False):
-        content[start : start + array.nbytes] = array.reshape(-1).view(np.uint8)
+    arrays: list[Any] = [*code, tasks]
+    starts = starts_of(arrays)
     entries = aligned(outline.schedule.common_entries * item_bytes)
     counts = len(code.steps), len(code.leaves), code.scopes.shape[1], len(tasks)
     job = np.array([(starts[:-2], starts[-2], 0, 0, entries, 0, 0, *counts, 0, 1, 1, False)], JOB)
-    return Packed(content, job, entries + aligned(8 * len(outline.tensors.sizes)))
+    return Packed(joined(arrays), job, entries + aligned(8 * len(outline.tensors.sizes)))
 
 
-def placed(programs: list[Packed]) -> tuple[NDArray[Any], list[cuda.DeviceArray]]:
-    """Their jobs, with real pointers, and the memory that those point into."""
+def placed(programs: list[Packed]) -> Placed:
     contents = offsets_of(np.array([len(each.content) for each in programs]))
     arenas = offsets_of(np.array([each.arena_bytes for each in programs]))
     content = cuda.upload(np.concatenate([each.content for each in programs]))
@@ -67,23 +70,33 @@ def placed(programs: list[Packed]) -> tuple[NDArray[Any], list[cuda.DeviceArray]
     jobs["tasks"] += content.data.ptr + contents[:-1]
     for field in ("common", "common_scales"):
         jobs[field] += arena.data.ptr + arenas[:-1]
-    return jobs, [content, arena]
+    return Placed(jobs, [content, arena])
+
+
+def with_own_arenas(
+    program: Program, common: Jobs, tasks: Int32s, count: int, item_bytes: int
+) -> Placed:
+    """Jobs for sets of lanes, which follow the `common` one."""
+    outline, lanes = program.outline, program.outline.shape.lanes
+    entries = aligned(outline.schedule.own_entries * lanes * item_bytes)
+    each = entries + aligned(8 * len(outline.tensors.sizes) * lanes)
+    arenas, tasks_on_device = cupy.empty(count * each, np.uint8), cuda.upload(tasks)
+    jobs = np.repeat(common, count)
+    jobs["tasks"], jobs["task_count"] = tasks_on_device.data.ptr, len(tasks)
+    jobs["own"] = arenas.data.ptr + each * np.arange(count)
+    jobs["own_scales"] = jobs["own"] + entries
+    jobs["lanes"], jobs["batched"] = lanes, True
+    return Placed(jobs, [arenas, tasks_on_device])
 
 
 def launch(
-    kernel: cuda.Kernel, threads: int, jobs: NDArray[Any], crews: Int64s, *arguments: object
-) -> list[cuda.DeviceArray]:
-    """`crews` has the number of blocks for each job. Keep what this returns until the launch ends."""
-    counters = zeros(len(jobs) * _COUNTER_BYTES, np.uint8)
-    jobs["counters"] = counters.data.ptr + _COUNTER_BYTES * np.arange(len(jobs))
+    kernel: cuda.Kernel, threads: int, jobs: Jobs, crews: Int64s, *arguments: object
+) -> None:
+    """`crews` has the number of blocks for each job."""
     job_of_block = np.repeat(np.arange(len(jobs), dtype=np.int32), crews)
-    given = [cuda.upload(jobs), cuda.upload(job_of_block)]
-    kernel.launch((len(job_of_block),), threads, *given, *arguments)
-    return [counters, *given]
-
-
-def zeros(shape: int | tuple[int, ...], dtype: type[np.generic]) -> cuda.DeviceArray:
-    array = cupy.empty(shape, dtype)
-    if array.nbytes:
-        array.data.memset_async(0, array.nbytes)
-    return array
+    arrays = [jobs, job_of_block, np.zeros(len(jobs) * _COUNTER_BYTES, np.uint8)]
+    _, blocks_start, counters_start, end = starts_of(arrays)
+    memory = cupy.empty(end, np.uint8)
+    jobs["counters"] = memory.data.ptr + counters_start + _COUNTER_BYTES * np.arange(len(jobs))
+    memory.set(joined(arrays))
+    kernel.launch((len(job_of_block),), threads, memory, memory[blocks_start:], *arguments)

@@ -4,36 +4,44 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import cupy
 import numpy as np
 
 from biowarp.compute import cuda
-from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.compute.arrays import Floats, Int32s, Int64s
 from biowarp.compute.threads import Workers
 from biowarp.inference.engine.arithmetic import RANGES, Inputs, Outcome, Range
 from biowarp.inference.engine.cuda import build, jobs
+from biowarp.inference.engine.cuda.memory import CasesOnDevice
 from biowarp.inference.engine.machine import Advance
 from biowarp.inference.engine.tasks import Grain, tasks_of
 from biowarp.inference.planning.program import Program
-from biowarp.inference.planning.target import MOST_GPU_JOBS
+from biowarp.inference.planning.target import Target
 from biowarp.inference.planning.tree import cost_of
 
 _LEAST_TASK_WORK, _MOST_TASK_WORK = 1 << 6, 1 << 20
-_TASKS_PER_BLOCK = 2  # in a wave
+_TASKS_PER_BLOCK = 4  # in a wave
 _COST_WORTH_A_BLOCK = 1 << 14
+_COST_WORTH_A_BLOCK_AMONG_OTHER_TREES = 1 << 21
 _COST_OF_A_LAUNCH = 1e11  # a fraction of a second, so that progress shows and Ctrl-C is heard
-_ROOMY_ARENAS_BYTES = 4 << 30  # more are made only if these would leave blocks waiting for work
 _MOST_CASE_BYTES = 1 << 28  # of inputs and results at once
-_COST_PER_BLOCK_AND_WAVE = 1 << 15
 
 
-class _OnDevice(NamedTuple):
-    """The inputs and the outcome of some cases."""
+class _Resident(NamedTuple):
+    """The last program stays on the GPU, for the next slices or the next question."""
 
-    inputs: list[cuda.DeviceArray]
-    outcome: list[cuda.DeviceArray]
-    record: cuda.DeviceArray
-    """The struct Cases of job.cuh."""
+    program: Program
+    values: Floats
+    item_bytes: int
+    values_on_device: cuda.DeviceArray
+    common: jobs.Placed
+    cost: float
+    crew: int
+
+
+class _OwnTree(NamedTuple):
+    case: int
+    program: jobs.Packed
+    crew: int
 
 
 class CudaMachine:
@@ -42,8 +50,10 @@ class CudaMachine:
         self._gpu, self._threads = gpu, threads
         self._blocks = blocks or gpu.multiprocessors * build.BLOCKS_PER_MULTIPROCESSOR
         self._kernels: dict[int, cuda.Kernel] = {}
+        self._resident: _Resident | None = None
         with gpu.active():
             self._memory = gpu.spare_memory() * 7 // 8
+        self._case_bytes = min(self._memory // 8, _MOST_CASE_BYTES)
 
     def describe(self) -> str:
         return self._gpu.describe()
@@ -51,44 +61,21 @@ class CudaMachine:
     def spare_bytes(self) -> int:
         return self._memory - self._case_bytes
 
-    @property
-    def _case_bytes(self) -> int:
-        return min(self._memory // 8, _MOST_CASE_BYTES)
-
     def run(
         self, program: Program, inputs: Inputs, limits: Range, outcome: Outcome, advance: Advance
     ) -> None:
-        outline, item_bytes = program.outline, _item_bytes(limits)
-        cost = cost_of(outline.tree, 1.0)
-        crew = int(min(self._blocks, 1 + cost / _COST_WORTH_A_BLOCK))
         with self._gpu.active():
-            values = cuda.upload(inputs.values)
-            common, _memory = jobs.placed([jobs.packed(program, _tasks(program, crew), item_bytes)])
-            cases = _uploaded(values, inputs.of(slice(1)), outcome.of(slice(1)))
-            _running = self._launch(common, np.array([crew]), cases, limits)
-            if not outline.problem.pattern.many:
-                _download(cases, outcome)
-                return advance(1)
-            is_lost = cuda.download(cases.outcome[-1])[0]
-            lanes = outline.shape.lanes
-            sets = max(int(_COST_OF_A_LAUNCH / (cost * lanes)), 1)
-            own = self._own_jobs(program, common, cost, -(-len(inputs.states) // lanes), item_bytes)
-            sets = -(-sets // len(own.jobs)) * len(own.jobs)
-            for part in self._parts(inputs, outcome, sets * lanes, lanes):
-                cases = _uploaded(values, inputs.of(part), outcome.of(part))
-                count = part.stop - part.start
-                ends = -(-count // lanes) * np.arange(len(own.jobs) + 1) // len(own.jobs) * lanes
-                own.jobs["first_case"], own.jobs["last_case"] = (
-                    ends[:-1],
-                    np.minimum(ends[1:], count),
-                )
-                busy = own.jobs[ends[:-1] < ends[1:]]
-                crews = np.full(len(busy), max(min(self._blocks // len(busy), crew * lanes), 1))
-                _running = self._launch(busy, crews, cases, limits)
-                _download(cases, outcome.of(part))
-                advance(count)
-            outcome.lost[:] |= is_lost
-        return None
+            resident = self._made_resident(program, inputs.values, _item_bytes(limits))
+            first = slice(1)
+            cases = CasesOnDevice(resident.values_on_device, inputs.of(first), outcome.of(first))
+            self._launch(resident.common.jobs, np.array([resident.crew]), cases, limits)
+            cases.download()
+            if program.outline.problem.pattern.many:
+                is_lost_in_all = outcome.lost[0]
+                self._run_in_lanes(resident, inputs, limits, outcome, advance)
+                outcome.lost[:] |= is_lost_in_all
+            else:
+                advance(1)
 
     def run_each(
         self,
@@ -98,88 +85,94 @@ class CudaMachine:
         outcome: Outcome,
         advance: Advance,
     ) -> None:
-        def prepared(case: int) -> tuple[int, jobs.Packed, int] | None:
+        def prepared(case: int) -> _OwnTree | None:
             if not (program := program_for(case)):
                 return None
-            worth = 1 + cost_of(program.outline.tree, 1.0) / _COST_PER_BLOCK_AND_WAVE / 64
+            worth = 1 + cost_of(program.outline.tree, 1.0) / _COST_WORTH_A_BLOCK_AMONG_OTHER_TREES
             crew = int(min(worth, self._blocks))
-            return case, jobs.packed(program, _tasks(program, crew), _item_bytes(limits)), crew
+            packed = jobs.packed(program, _tasks(program, crew), _item_bytes(limits))
+            return _OwnTree(case, packed, crew)
 
+        self._resident = None
         with self._gpu.active(), Workers(self._threads) as workers:
             values = cuda.upload(inputs.values)
             for part in self._parts(inputs, outcome, len(inputs.states), 1):
-                cases = _uploaded(values, inputs.of(part), outcome.of(part))
+                cases = CasesOnDevice(values, inputs.of(part), outcome.of(part))
                 ready = filter(None, workers.map(prepared, range(part.start, part.stop)))
                 for group in self._groups(ready):
-                    numbers, programs, crews = zip(*group, strict=True)
-                    # The stream's order keeps this memory from the next group until these end.
-                    records, memory = jobs.placed(list(programs))
-                    records["first_case"] = np.array(numbers) - part.start
+                    records, memory = jobs.placed([each.program for each in group])
+                    records["first_case"] = [each.case - part.start for each in group]
                     records["last_case"] = records["first_case"] + 1
-                    self._launch(records, np.array(crews), cases, limits)
-                    del memory
+                    self._launch(records, np.array([each.crew for each in group]), cases, limits)
+                    del memory  # the next group needs it
                     advance(len(group))
-                _download(cases, outcome.of(part))
+                cases.download()
 
-    def _groups(
-        self, ready: Iterator[tuple[int, jobs.Packed, int]]
-    ) -> Iterator[list[tuple[int, jobs.Packed, int]]]:
+    def _made_resident(self, program: Program, values: Floats, item_bytes: int) -> _Resident:
+        old, self._resident = self._resident, None
+        if old and old.program is program and old.values is values and old.item_bytes == item_bytes:
+            self._resident = old
+            return old
+        del old  # to make room
+        cost = cost_of(program.outline.tree, 1.0)
+        crew = int(min(self._blocks, 1 + cost / _COST_WORTH_A_BLOCK))
+        common = jobs.placed([jobs.packed(program, _tasks(program, crew), item_bytes)])
+        self._resident = _Resident(
+            program, values, item_bytes, cuda.upload(values), common, cost, crew
+        )
+        return self._resident
+
+    def _run_in_lanes(
+        self, resident: _Resident, inputs: Inputs, limits: Range, outcome: Outcome, advance: Advance
+    ) -> None:
+        program, lanes = resident.program, resident.program.outline.shape.lanes
+        target = Target(True, self._threads, resident.item_bytes, self.spare_bytes())
+        arenas = min(target.arenas(program.outline, len(inputs.states)), self._blocks)
+        tasks = _tasks(program, self._blocks // arenas, batched=True)
+        own = jobs.with_own_arenas(program, resident.common.jobs, tasks, arenas, target.item_bytes)
+        rounds = int(_COST_OF_A_LAUNCH / (resident.cost * lanes * arenas)) + 1
+        for part in self._parts(inputs, outcome, rounds * arenas * lanes, lanes):
+            cases = CasesOnDevice(resident.values_on_device, inputs.of(part), outcome.of(part))
+            count = part.stop - part.start
+            ends = -(-count // lanes) * np.arange(arenas + 1) // arenas * lanes
+            own.jobs["first_case"], own.jobs["last_case"] = ends[:-1], np.minimum(ends[1:], count)
+            busy = own.jobs[ends[:-1] < ends[1:]]
+            crew = min(self._blocks // len(busy), resident.crew * lanes)
+            self._launch(busy, np.full(len(busy), crew), cases, limits)
+            cases.download()
+            advance(count)
+
+    def _groups(self, ready: Iterator[_OwnTree]) -> Iterator[list[_OwnTree]]:
         """As many programs as fill the GPU's blocks or its memory."""
-        group: list[tuple[int, jobs.Packed, int]] = []
+        group: list[_OwnTree] = []
         used = blocks = 0
-        for case, program, crew in ready:
-            size = program.arena_bytes + len(program.content)
+        for own in ready:
+            size = own.program.arena_bytes + len(own.program.content)
             if group and (blocks >= self._blocks or used + size > self.spare_bytes()):
                 yield group
                 group, used, blocks = [], 0, 0
-            group.append((case, program, crew))
-            used, blocks = used + size, blocks + crew
+            group.append(own)
+            used, blocks = used + size, blocks + own.crew
         if group:
             yield group
 
-    def _own_jobs(
-        self, program: Program, common: np.ndarray, cost: float, sets: int, item_bytes: int
-    ) -> "_OwnJobs":
-        """Arenas for as many sets of lanes as it takes to keep all blocks busy."""
-        outline, lanes = program.outline, program.outline.shape.lanes
-        entries = jobs.aligned(outline.schedule.own_entries * lanes * item_bytes)
-        each = entries + jobs.aligned(8 * len(outline.tensors.sizes) * lanes)
-        fitting = (self.spare_bytes() - outline.memory(item_bytes)[0]) // each
-        waves = 1 + np.count_nonzero(np.diff(outline.schedule.waves))
-        busying = int(self._blocks * waves * _COST_PER_BLOCK_AND_WAVE / (cost * lanes + 1)) + 1
-        wanted = max(busying, _ROOMY_ARENAS_BYTES // each)
-        most = max(min(sets, fitting, wanted, MOST_GPU_JOBS, self._blocks), 1)
-        count = -(-sets // -(-sets // most))  # the fewest that take as many rounds
-        tasks = _tasks(program, self._blocks // count, batched=True)
-        arenas, tasks_on_device = cupy.empty(count * each, np.uint8), cuda.upload(tasks)
-        records = np.repeat(common, count)
-        records["tasks"], records["task_count"] = tasks_on_device.data.ptr, len(tasks)
-        records["own"] = arenas.data.ptr + each * np.arange(count)
-        records["own_scales"] = records["own"] + entries
-        records["lanes"], records["batched"] = lanes, True
-        return _OwnJobs(records, [arenas, tasks_on_device])
-
     def _parts(self, inputs: Inputs, outcome: Outcome, most: int, multiple: int) -> list[slice]:
-        case_bytes = sum(array[:1].nbytes for array in (*inputs[1:], *outcome))
+        case_bytes = inputs.states[:1].nbytes + inputs.likelihoods[:1].nbytes
+        case_bytes += sum(array[:1].nbytes for array in outcome.arrays)
         size = min(most, max(self._case_bytes // case_bytes // multiple, 1) * multiple)
         ends = [*range(0, len(inputs.states), size), len(inputs.states)]
         return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
 
     def _launch(
-        self, records: np.ndarray, crews: Int64s, cases: _OnDevice, limits: Range
-    ) -> object:
+        self, records: jobs.Jobs, crews: Int64s, cases: CasesOnDevice, limits: Range
+    ) -> None:
         item_bytes = _item_bytes(limits)
         if item_bytes not in self._kernels:
             module = self._gpu.module(build.SOURCE, build.definitions(item_bytes))
             self._kernels[item_bytes] = cuda.Kernel(module, "propagate")
         numbers = limits.top, limits.largest_shift, *map(np.float64, limits[2:])
         kernel = self._kernels[item_bytes]
-        return jobs.launch(kernel, build.THREADS, records, crews, cases.record, *numbers)
-
-
-class _OwnJobs(NamedTuple):
-    jobs: np.ndarray
-    memory: list[cuda.DeviceArray]
+        jobs.launch(kernel, build.THREADS, records, crews, cases.memory, *numbers)
 
 
 def _item_bytes(limits: Range) -> int:
@@ -192,19 +185,3 @@ def _tasks(program: Program, crew: int, *, batched: bool = False) -> Int32s:
         build.TILE_COLUMNS, warps, _LEAST_TASK_WORK, _MOST_TASK_WORK, crew * _TASKS_PER_BLOCK
     )
     return tasks_of(program, grain, batched=batched)
-
-
-def _uploaded(values: cuda.DeviceArray, inputs: Inputs, outcome: Outcome) -> _OnDevice:
-    given = [values, cuda.upload(inputs.states), cuda.upload(inputs.likelihoods)]
-    results = [cuda.upload(outcome.log2_totals)]
-    results += [jobs.zeros(array.shape, array.dtype.type) for array in outcome[1:]]
-    widths = inputs.states.shape[1], inputs.likelihoods.shape[1], outcome.probabilities.shape[1]
-    record = np.array([*(array.data.ptr for array in (*given, *results)), *widths], np.int64)
-    return _OnDevice(given, results, cuda.upload(record))
-
-
-def _download(cases: _OnDevice, outcome: Outcome) -> None:
-    cupy.cuda.get_current_stream().synchronize()
-    for on_device, on_host in zip(cases.outcome, outcome, strict=True):
-        if on_host.size:
-            on_device.get(out=on_host)
