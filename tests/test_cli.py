@@ -347,6 +347,12 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
             biowarp_cli("msa", old, *options, "--device=cpu", "-o", aligned, env=environment)
         biowarp_cli("msa", aligned, "--add", new, "--device=cpu", env=environment)
     bin_in_every_way(tmp_path, environment)
+    for options in (
+        ["--cases", EXAMPLES / "patients.csv", "--format=csv", "--precision=float32"],
+        ["--cases", EXAMPLES / "patients.csv", "--format=json", "--trees=per-case"],
+        ["--task=mpe", "--evidence=Smoker=yes"],
+    ):
+        biowarp_cli("infer", EXAMPLES / "cancer.bif", *options, "--device=cpu", env=environment)
     assert set((tmp_path / "cache").iterdir()) == entries
 
 

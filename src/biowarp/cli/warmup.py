@@ -34,11 +34,12 @@ def warmup(device: str, quiet: bool, verbose: bool) -> None:
     names = usable or named_in(request)
     from biowarp.binning import warmup as binning
     from biowarp.homology import warmup as homology
+    from biowarp.inference import warmup as inference
     from biowarp.multiple import warmup as multiple
 
     ready = [homology.warm_up(name) for name in names]
     for name in names:
-        for method in multiple, binning:  # neither runs on OpenCL
+        for method in multiple, binning, inference:  # none runs on OpenCL
             method.warm_up(name if name.startswith("cuda") else "cpu")
     if cache.failed_stores:
         raise OutputError(f"the compiled kernels could not be kept in {cache.directory()}")

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Bytes, Int64s
 from biowarp.compute.jit import kernel
@@ -33,20 +34,26 @@ def _column(heading: str, series: Any) -> Column:
     if hasattr(array, "categories"):
         return Column(heading, [None, *array.categories.to_numpy()], array.codes + np.int32(1))
     is_plain = isinstance(dtype, np.dtype) and dtype.kind in "Ofiu" and dtype.itemsize == 8
-    if is_plain or getattr(dtype, "storage", None) == "python":
-        # The bytes of an array of objects are their addresses. pandas keeps one object for equal
-        # texts where it can, and addresses compare several times faster than texts do.
-        cells = np.asarray(array)
-        words = np.frombuffer(cells.tobytes(), np.int64)
-        codes, firsts = np.empty(len(words), np.uint8), np.empty(_MOST_CODES, np.int64)
-        distinct = _number_words(words, codes, firsts, np.empty(1 << _SLOT_BITS, np.int64))
-        if distinct >= 0:
-            return Column(heading, cells[firsts[:distinct]].tolist(), codes)
+    has_words = is_plain or getattr(dtype, "storage", None) == "python"
+    if has_words and (found := distinct_cells(np.asarray(array))):
+        return Column(heading, *found)
     try:
         places, values = array.factorize()
     except TypeError:
         raise not_one_value(heading) from None
     return Column(heading, [None, *values], places + 1)
+
+
+def distinct_cells(cells: NDArray[Any]) -> tuple[list[Any], Bytes] | None:
+    """The values among cells of 8 bytes, and each cell's place among them. None if they are many.
+
+    The bytes of an array of objects are their addresses. pandas keeps one object for equal texts
+    where it can, and addresses compare several times faster than texts do.
+    """
+    words = np.frombuffer(cells.tobytes(), np.int64)
+    codes, firsts = np.empty(len(words), np.uint8), np.empty(_MOST_CODES, np.int64)
+    distinct = _number_words(words, codes, firsts, np.empty(1 << _SLOT_BITS, np.int64))
+    return (cells[firsts[:distinct]].tolist(), codes) if distinct >= 0 else None
 
 
 @kernel
