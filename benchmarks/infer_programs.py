@@ -27,13 +27,13 @@ def gpu_machine(blocks: int | None = None) -> Machine:
 
 
 class Planned:
-    """The tree that the planner would give these cases on one CPU thread."""
+    """The tree that the planner would give these cases on the `target`."""
 
-    def __init__(self, model: biowarp.Model, states: np.ndarray) -> None:
+    def __init__(self, model: biowarp.Model, states: np.ndarray, target: Target) -> None:
         network = model.network
         planner = Planner(network, "shared")
         goal = Goal.of("marginals", np.arange(len(network.sizes)), network.sizes)
-        draft = planner.choose(goal, states, np.full(len(network.sizes), -1), ONE_THREAD).shared
+        draft = planner.choose(goal, states, np.full(len(network.sizes), -1), target).shared
         self.problem, self.tree = draft.problem, draft.search.best.tree
         values, _ = scaled(planner.tables.values, network.value_starts)
         values = planner.tables.values if network.is_bayesian else values

@@ -51,7 +51,7 @@ def main() -> None:
     )
     ratios = []
     for name in options.instances:
-        planned = Planned(*uai_case(options.folder / f"{name}.uai.gz"))
+        planned = Planned(*uai_case(options.folder / f"{name}.uai.gz"), ONE_THREAD)
         slow, expected = planned.timed(
             cpu, planned.program(ONE_THREAD.shapes(1)[0]), options.repeats
         )

@@ -13,9 +13,8 @@ from biowarp.errors import MemoryLimitError
 from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
 from biowarp.inference.engine.machine import Advance, Machine
 from biowarp.inference.engine.slices import run_fitted
-from biowarp.inference.planning import planner
 from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
-from biowarp.inference.planning.planner import Draft, Planner, Strategy
+from biowarp.inference.planning.planner import MOST_PLANNERS, Draft, Planner, Strategy
 from biowarp.inference.planning.problem import Goal
 from biowarp.inference.planning.program import Program, program_of
 from biowarp.inference.planning.slicing import Fit, fitted, outline_within, with_pins
@@ -114,7 +113,7 @@ class Propagation:
             whole, threads=1, memory=whole.memory // shares, sharers=shares
         )
 
-        planners = threading.Semaphore(planner.MOST_PLANNERS)
+        planners = threading.Semaphore(MOST_PLANNERS)
 
         def program_for(case: int) -> Program | None:
             with planners:

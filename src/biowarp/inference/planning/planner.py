@@ -27,10 +27,10 @@ _LONGEST_SEARCH_SECONDS = 60.0
 _SAMPLED_CASES = 8
 _KEPT_TREES = 32
 
-# Planning one case: the part that holds Python's lock, and the rest.
+# Planning one case: the part that holds Python's lock, which rivals slow down, and the rest.
 _SERIAL_SECONDS = 5.5e-4
 _SECONDS_PER_TABLE, _SECONDS_PER_VALUE = 3.5e-6, 1.8e-8
-MOST_PLANNERS = 2
+MOST_PLANNERS = 4
 """More threads than this only fight over Python's lock."""
 
 
@@ -127,7 +127,8 @@ class Planner:
     def _seconds_to_plan(self, cases: int, threads: int) -> float:
         network = self._network
         rest = _SECONDS_PER_TABLE * network.table_count + _SECONDS_PER_VALUE * len(network.values)
-        return cases * (_SERIAL_SECONDS + rest / min(threads, cases, MOST_PLANNERS))
+        planners = min(threads, cases, MOST_PLANNERS)
+        return cases * (_SERIAL_SECONDS * math.sqrt(planners) + rest / planners)
 
     def _draft(self, goal: Goal, pattern: Pattern, target: Target, cases: int) -> Draft | None:
         problem = problem_of(self.tables, self._network.is_bayesian, goal, pattern)

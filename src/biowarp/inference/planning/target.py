@@ -22,7 +22,7 @@ _THREAD_EFFICIENCY = 0.6  # of each after the first, as they share the memory's 
 _MOST_GPU_ARENAS = 256
 _ROOMY_ARENAS_BYTES = 4 << 30  # a GPU gets more only if these would leave it waiting for work
 _COST_OF_A_FULL_WAVE = 1 << 23
-_GPU_OUTPUTS = 1 << 17
+_GPU_OUTPUTS = 1 << 19
 _CPU_VECTOR_BYTES, _WARP = 64, 32
 _LARGEST_CPU_LANES_BYTES = 1 << 29  # beyond this, lanes gain too little for their memory
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from biowarp.inference import layout
 
 SOURCE = Path(__file__).with_name("propagate.cu")
-THREADS = 256
-BLOCKS_PER_MULTIPROCESSOR = 2
+THREADS = 128
+BLOCKS_PER_MULTIPROCESSOR = 4
 TILE_COLUMNS = 4
 
 
