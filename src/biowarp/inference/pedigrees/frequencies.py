@@ -102,11 +102,13 @@ def _completed(alleles: tuple[str, ...], given: Mapping[str, float]) -> tuple[st
     if not named:
         return tuple(unseen) if 2 <= len(unseen) <= MOST_ALLELES else alleles
     rest = 1 - sum(given.get(allele, 0) for allele in named)
-    if not all(allele in given for allele in named) or len(named) == MOST_ALLELES:
-        return alleles
-    if len(unseen) == 1 and rest - given[unseen[0]] <= ROUNDING:
-        return (*named, unseen[0])
-    return (*named, OTHER_ALLELE) if unseen or rest > ROUNDING else alleles
+    are_listed = all(allele in given for allele in named)
+    is_last = len(unseen) == 1 and (not are_listed or rest - given[unseen[0]] <= ROUNDING)
+    added = unseen[0] if is_last else OTHER_ALLELE
+    if len(named) < len(alleles):  # calls go by the alleles' places
+        return tuple(allele if allele in named else added for allele in alleles)
+    has_more = are_listed and (unseen or rest > ROUNDING) and len(named) < MOST_ALLELES
+    return (*named, added) if has_more else alleles
 
 
 def _counts(calls: Int16s, alleles: int) -> Floats:

@@ -32,8 +32,24 @@ _SEX_HEADINGS = ("sex", "gender")
 
 def read_fam(path: FilePath) -> People:
     """Columns after the sixth are ignored."""
+    label, rows, columns = label_of(path), list[Row](), 0
     with open_input(path) as blocks:
-        return people_of([row for row, _ in person_rows(blocks, label_of(path))], label_of(path))
+        for row, rest in person_rows(blocks, label):
+            count = len(rest.split())
+            if rows and count != columns:
+                raise uneven(row, count, rows[0], columns, label)
+            rows.append(row)
+            columns = count
+    return people_of(rows, label)
+
+
+def uneven(row: Row, count: int, first: Row, columns: int, label: str) -> InputError:
+    """A space in an id or a blank cell shifts the columns. The counts are those after the sixth."""
+    return InputError(
+        f"{label}, line {row.line}: this row has {_COLUMNS + count:,} columns, but line "
+        f"{first.line} has {_COLUMNS + columns:,}; write 0 for all that is missing, and no spaces "
+        "within a cell"
+    )
 
 
 def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
@@ -76,5 +92,5 @@ def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
 
 def _key(cell: str) -> str:
     """R and pandas write 2.0 for 2."""
-    whole, _, decimals = cell.partition(".")
+    whole, _, decimals = cell.lower().partition(".")
     return whole if whole and not decimals.strip("0") else cell.lower()

@@ -20,7 +20,7 @@ from biowarp.inference.pedigrees.markers import (
 from biowarp.inference.pedigrees.people import Row, people_of
 from biowarp.inference.pedigrees.readers import ped_tokens
 from biowarp.inference.pedigrees.readers.dataset import Dataset
-from biowarp.inference.pedigrees.readers.fam import person_rows
+from biowarp.inference.pedigrees.readers.fam import person_rows, uneven
 from biowarp.inference.pedigrees.readers.maps import read_map
 from biowarp.wording import counted
 
@@ -36,10 +36,7 @@ def read_ped(blocks: Blocks, label: str, map_file: FilePath | None, store: IO[by
     for row, text in person_rows(blocks, label):
         tokens = vocabulary.tokens(text)
         if rows and len(tokens) != columns:
-            raise InputError(
-                f"{label}, line {row.line}: this row has {6 + len(tokens):,} columns, but line "
-                f"{rows[0].line} has {6 + columns:,}; write 0 for each allele that is missing"
-            )
+            raise uneven(row, len(tokens), rows[0], columns, label)
         columns = len(tokens)
         rows.append(row)
         first_lines += [row.line] * (len(vocabulary) - len(first_lines))

@@ -32,6 +32,8 @@ class Sources:
         self._frequencies = frequencies if isinstance(frequencies, str | os.PathLike) else None
         if sum(map(is_standard_stream, (file, fam, map_file, frequencies))) > 1:
             raise OptionError("standard input can be read only once; name files for the others")
+        if self._frequencies:
+            _refuse_pipe(self._frequencies)
 
     @property
     def paths(self) -> list[FilePath]:
@@ -52,6 +54,7 @@ class Sources:
             if head.startswith(bed.MAGIC) or suffix == ".bed":
                 blocks = bed.check_magic(blocks, label)
                 bim = self._needed(self._map, ".bim", "--map")
+                _refuse_pipe(bim)
                 fam = self._needed(self._fam, ".fam", "--fam")
                 yield bed.read_bed(blocks, label, self._stored_size(), bim, fam)
             elif head.lstrip().startswith((b"##fileformat=VCF", b"#CHROM")) or suffix == ".vcf":
@@ -103,6 +106,11 @@ def _genotype_file(file: FilePath) -> FilePath:
             return found
         raise InputError(f"{label_of(file)}: this only lists markers; name its {suffix}")
     return file
+
+
+def _refuse_pipe(file: FilePath) -> None:
+    if is_standard_stream(file) or Path(file).is_fifo():
+        raise OptionError(f"{label_of(file)} is read twice, so it must be a file, not a pipe")
 
 
 def _uncompressed(file: FilePath) -> Path:
