@@ -353,6 +353,8 @@ def test_warmup_leaves_nothing_to_compile(tmp_path):
         ["--task=mpe", "--evidence=Smoker=yes"],
     ):
         biowarp_cli("infer", EXAMPLES / "cancer.bif", *options, "--device=cpu", env=environment)
+    for family in "family.ped", "trio.vcf":
+        biowarp_cli("pedigree", EXAMPLES / family, "--format=json", env=environment)
     assert set((tmp_path / "cache").iterdir()) == entries
 
 

@@ -35,12 +35,14 @@ def warmup(device: str, quiet: bool, verbose: bool) -> None:
     from biowarp.binning import warmup as binning
     from biowarp.homology import warmup as homology
     from biowarp.inference import warmup as inference
+    from biowarp.inference.pedigrees import warmup as pedigrees
     from biowarp.multiple import warmup as multiple
 
     ready = [homology.warm_up(name) for name in names]
     for name in names:
         for method in multiple, binning, inference:  # none runs on OpenCL
             method.warm_up(name if name.startswith("cuda") else "cpu")
+    pedigrees.warm_up()
     if cache.failed_stores:
         raise OutputError(f"the compiled kernels could not be kept in {cache.directory()}")
     log.info(

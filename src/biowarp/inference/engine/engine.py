@@ -86,6 +86,7 @@ class Engine:
         if not network.is_bayesian:  # whose tables must go on summing to 1, for pruning
             self._values, self._exponents = scaled(self._values, network.value_starts)
         self._gpu: Machine | None = None
+        self._room = resources.data_bytes()  # asking takes longer than a small question
         if resources.device.startswith("cuda"):
             self._open_gpu()
 
@@ -168,11 +169,11 @@ class Engine:
         self._gpu = CudaMachine(
             gpu.with_own_pool(self._resources.max_gpu_memory), self._resources.threads
         )
+        self._room = self._resources.data_bytes(with_gpu=True)
 
     def _host_bytes(self, goal: Goal, batch: _Batch) -> int:
         """What the results leave for tables."""
-        room = self._resources.data_bytes(with_gpu=self._gpu is not None)
-        results = 8 * goal.width * len(batch.cases)
+        room, results = self._room, 8 * goal.width * len(batch.cases)
         if results > room:
             raise MemoryLimitError(
                 f"the answer would have {goal.width:,} probabilities for each of "
