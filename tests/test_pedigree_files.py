@@ -2,13 +2,13 @@
 
 import gzip
 import shutil
+import subprocess
+import sys
 
 import pytest
 from conftest import EXAMPLES
 
 import biowarp
-from biowarp.inference.pedigrees.readers.vcf_kernel import parse_calls
-from biowarp.inference.pedigrees.warmup import warm_up
 
 PED, MAP, VCF, FAM = (
     (EXAMPLES / name).read_text() for name in ("family.ped", "family.map", "trio.vcf", "trio.fam")
@@ -177,6 +177,8 @@ def vcf(old, new):
         ({"ped": ""}, "lists nobody"),
         (ped("A G  C C", "A G  C"), "line 3: this row has 13 columns, but line 1 has 14"),
         (ped("child2", "child1"), "line 6: family family1 already has a person child1"),
+        ({"fam": FAM.replace("mother", "NA")}, "line 2: NA stands for an unknown parent"),
+        ({"fam": FAM.replace("child", "0")}, "line 3: 0 stands for an unknown parent"),
         (ped("father      mother", "mother father"), "line 5: mother is the father of child1"),
         (ped("0           0           1", "child1 0 1"), "is their own ancestor"),
         ({"ped": PED, "map": MAP + "1 extra 0 5\n"}, "lists 5 markers"),
@@ -206,6 +208,20 @@ def test_bad_input_is_named(files, message, tmp_path):
         ({"ped": PED, "map": MAP.replace("X", "Y")}, {}, "skipped 1 marker on Y or MT"),
         ({"ped": PED.split("\n", 1)[1]}, {}, "no row for 1 parent"),
         ({"ped": PED, "map": MAP.replace("X", "30")}, {}, "--autosomes"),
+        ({"ped": PED, "map": MAP.replace("7", "23")}, {}, "a chromosome X, yet 23 was taken"),
+        (ped("2 1  A A", "2 22  A A"), {}, "line 2: the phenotype is '22'.* none are reported"),
+        ({"ped": PED.replace("1 2  G", "1 yes  G")}, {}, "line 5: the phenotype is 'yes'"),
+        (ped("0 0  0 0", "N N  I D"), {}, "N is taken as an allele"),
+        (
+            {"ped": "f a 0 0 1 1 0 0\nf b 0 0 2 0 T T\nf c a b 1 0 0 0\n"},
+            {"disease_allele": "marker1=t"},
+            "no allele 't', only T, so all who are typed count as noncarriers",
+        ),
+        (
+            {"ped": "f a 0 0 1 1 0 0\nf b 0 0 2 0 A G\nf c a b 1 0 0 0\n"},
+            {"frequencies": {"marker1": {"A": 0.2, "C": 0.8}}},
+            "leave none for 1 allele, such as G at marker1",
+        ),
         (ped("1 0  0 0", "x 0  0 0"), {}, "line 7: the sex 'x'"),
         ({"vcf": VCF, "fam": FAM + "trio1 baby father mother 0 0\n"}, {}, "no sample for 1"),
         ({"ped": PED, "map": MAP}, {"frequencies": {"snp1": {"G": 0.2}}}, "given for 3 markers"),
@@ -224,7 +240,14 @@ def test_no_input_is_overwritten(tmp_path):
 
 
 def test_warming_up_compiles_what_a_vcf_needs():
-    warm_up()
-    compiled = list(parse_calls.signatures)
-    biowarp.pedigree(EXAMPLES / "trio.vcf")
-    assert parse_calls.signatures == compiled
+    """In a process of its own, since other tests compile the kernel too."""
+    script = """
+import sys, biowarp
+from biowarp.inference.pedigrees.readers.vcf_kernel import parse_calls
+from biowarp.inference.pedigrees.warmup import warm_up
+warm_up()
+compiled = list(parse_calls.signatures)
+biowarp.pedigree(sys.argv[1])
+assert parse_calls.signatures == compiled
+"""
+    subprocess.run([sys.executable, "-c", script, EXAMPLES / "trio.vcf"], check=True)

@@ -220,14 +220,13 @@ def test_risks_that_are_all_impossible_are_an_error(tmp_path):
         risks(tmp_path, f"{HEALTHY_PARENTS}, child father mother 1 2", model="dominant")
 
 
-def test_a_heterozygous_male_is_wrong_on_x_but_not_in_its_shared_region(tmp_path):
-    markers = [{"father": "AC", "mother": "AA", "child": "AC"}] * 4
-    path = write_ped(tmp_path / "f.ped", TRIO, markers, ["chrX", "23", "XY", "25"])
-    found = biowarp.pedigree(path).inconsistencies
-    assert [(row.marker, row.person, row.true_genotype) for row in found] == [
-        ("m0", "father", "C"),
-        ("m1", "father", "C"),
-    ]
+@pytest.mark.parametrize("chromosomes", [["chrX", "XY"], ["23", "25"]])
+def test_a_heterozygous_male_is_wrong_on_x_but_not_in_its_shared_region(chromosomes, tmp_path):
+    markers = [{"father": "AC", "mother": "AA", "child": "AC"}] * 2
+    (row,) = biowarp.pedigree(
+        write_ped(tmp_path / "f.ped", TRIO, markers, chromosomes)
+    ).inconsistencies
+    assert (row.marker, row.person, row.true_genotype) == ("m0", "father", "C")
 
 
 def test_calls_that_are_as_likely_wrong_are_named(tmp_path):
@@ -243,3 +242,74 @@ def test_frequencies_are_estimated_with_one_more_of_each_allele(tmp_path):
     assert result.posteriors("m0", "stranger")["C/C"] == exactly((2 / 6) ** 2)
     assert result.posteriors("m1", "stranger")["C"] == exactly(2 / 5)
     assert biowarp.pedigree(path, frequencies=0.1).posteriors("m1", "stranger")["C"] == exactly(0.1)
+
+
+@pytest.mark.parametrize("parents_of_mother", ["0 0", "grandfather grandmother"])
+def test_the_mother_of_an_isolated_boy_is_a_carrier_as_haldane_found(parents_of_mother, tmp_path):
+    text = (
+        f"grandfather 0 0 1 1, grandmother 0 0 2 1, father 0 0 1 1, "
+        f"mother {parents_of_mother} 2 1, ill father mother 1 2"
+    )
+    rate = 1e-12
+    balanced = risks(
+        tmp_path, text, model="x-linked", mutation_rate=rate, disease_frequency=2 * rate
+    )
+    assert balanced.risk("mother").carrier == exactly(2 / 3)
+    assert "New mutations are ruled out" not in str(balanced)
+    assert "New mutations are ruled out" in str(risks(tmp_path, text, model="x-linked"))
+
+
+def test_a_family_that_fits_no_model_does_not_vanish_unnoticed(tmp_path):
+    odd = "a 0 0 1 2, b 0 0 2 2, c a b 1 1, d 0 0 2 1, e c d 2 2"
+    with pytest.raises(biowarp.ImpossibleEvidenceError, match="or any other that was tried; check"):
+        risks(tmp_path, odd)
+    with pytest.warns(biowarp.BiowarpWarning, match="or any other that was tried; check"):
+        result = risks(tmp_path, f"{odd}, {HEALTHY_PARENTS}, child father mother 1 2")
+    assert {risk.person for risk in result.risks} == {"father", "mother", "child"}
+
+
+def test_a_compound_heterozygote_is_not_explained_away_in_silence(tmp_path):
+    people = family(f"{HEALTHY_PARENTS}, ill father mother 1 2")
+    path = write_ped(tmp_path / "f.ped", people, [{"father": "AC", "mother": "AA", "ill": "AC"}])
+    options = {"model": "recessive", "disease_allele": "m0=C", "report": "risks"}
+    with pytest.raises(biowarp.ImpossibleEvidenceError, match="no other variant"):
+        biowarp.pedigree(path, **options)
+    with pytest.warns(biowarp.BiowarpWarning, match="wrong for mother of family f, ill of"):
+        biowarp.pedigree(path, error_rate=0.01, **options)
+
+
+def test_without_an_error_rate_any_number_of_mutations_beats_an_error(tmp_path):
+    people = family(PARENTS + "".join(f", child{n} father mother 2" for n in range(5)))
+    calls = {person.name: "AC" for person in people} | {"father": "AA", "mother": "AA"}
+    (row,) = analysed(tmp_path, people, [calls], SNP, mutation_rate=1e-8).inconsistencies
+    assert (row.probability, row.mutation_probability) == exactly((0, 1))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"A": 0.3, "G": 0.3, "T": 0.39}, {"A": 0.3, "C": 0.01, "other": 0.69}),
+        ({"A": 0.3, "G": 0.2}, {"A": 0.3, "C": 0.5, "G": 0.2}),
+        ({"A": 0.3, "C": 0.1, "G": 0.2}, {"A": 0.3, "C": 0.1, "other": 0.6}),
+    ],
+)
+def test_an_unlisted_allele_gets_only_what_the_table_leaves(given, expected, tmp_path):
+    result = analysed(tmp_path, TRIO, [{"mother": "AC"}], given, "X")
+    assert result.posteriors("m0", "father") == exactly(expected)
+
+
+def test_a_marker_without_calls_has_the_frequency_given(tmp_path):
+    result = analysed(tmp_path, TRIO, [{}], {"G": 0.2}, "X")
+    assert result.posteriors("m0", "father") == exactly({"G": 0.2, "other": 0.8})
+
+
+def test_a_pedigree_with_too_many_loops_is_refused_in_its_own_terms(tmp_path):
+    draw, rows = random.Random(1), [f"p0_{n} 0 0 {1 + n % 2} 2" for n in range(100)]
+    rows += (
+        f"p{g + 1}_{n} p{g}_{draw.randrange(0, 100, 2)} "
+        f"p{g}_{draw.randrange(1, 100, 2)} {1 + n % 2} 2"
+        for g in range(12)
+        for n in range(100)
+    )
+    with pytest.raises(biowarp.MemoryLimitError, match=r"in a family of .* fewer loops"):
+        risks(tmp_path, ", ".join(rows), model="dominant")

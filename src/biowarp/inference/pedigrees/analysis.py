@@ -14,7 +14,7 @@ from biowarp.inference.pedigrees.disease_marker import DiseaseMarker
 from biowarp.inference.pedigrees.families import families_by_shape
 from biowarp.inference.pedigrees.frequencies import AlleleFrequencies
 from biowarp.inference.pedigrees.markers import MarkerBlock
-from biowarp.inference.pedigrees.people import AFFECTED, MALE, NOBODY, People
+from biowarp.inference.pedigrees.people import AFFECTED, MALE, NOBODY, People, Row
 from biowarp.inference.pedigrees.readers.dataset import Dataset
 from biowarp.inference.pedigrees.readers.frequency_files import frequency_table
 from biowarp.inference.pedigrees.risks import RiskModel, Risks
@@ -57,12 +57,23 @@ def outline_of(dataset: Dataset, settings: Settings) -> Outline:
         has_disease = measured is None and AFFECTED in people.phenotypes
         reports = "genotypes", "inconsistencies"
         reports += ("risks",) if has_disease or settings.asks_for_risks else ()
+        if measured and "risks" not in reports and _is_misspelt(measured, people):
+            _warn(f"{_not_a_status(measured, people)}, so none are reported")
     if measured and "risks" in reports:
-        raise InputError(
-            f"{people.label}, line {measured.line}: the phenotype is {measured.phenotype!r}, but "
-            "risks need 1 for unaffected, 2 for affected, or 0 for unknown"
-        )
+        raise InputError(_not_a_status(measured, people))
     return Outline(people, settings, reports, dataset.has_reference)
+
+
+def _is_misspelt(measured: Row, people: People) -> bool:
+    """Rather than a quantitative trait, which needs no word."""
+    return AFFECTED in people.phenotypes or str(measured.phenotype)[0].isalpha()
+
+
+def _not_a_status(measured: Row, people: People) -> str:
+    return (
+        f"{people.label}, line {measured.line}: the phenotype is {measured.phenotype!r}, but "
+        "risks need 1 for unaffected, 2 for affected, or 0 for unknown"
+    )
 
 
 class Analysis:
@@ -145,16 +156,24 @@ class Analysis:
 
     def _mention_impossible(self, risks: Risks, models: int) -> None:
         """Where models are tried side by side, ruling some out is a result and no trouble."""
-        first, *others = risks.impossible
-        more = f", nor can {counted(len(others), 'other')}" if others and models == 1 else ""
-        message = (
-            f"{first}{more}; check the phenotypes, or allow for mutation, phenocopies or a "
-            "penetrance below 1"
+        assessed = {(row.family, row.person) for row in risks.rows}
+        unexplained = [f for f in risks.impossible if (f.family, f.people[0]) not in assessed]
+        if not unexplained:
+            return
+        more = " or any other that was tried" if models > 1 else ""
+        if others := len(unexplained) // models - 1:
+            more += f", nor can {counted(others, 'other family', 'other families')}"
+        causes = "mutation, phenocopies or a penetrance below 1"
+        advice = (
+            "check the phenotypes, the calls and that no other variant causes the disease, or "
+            f"allow for genotyping error, {causes}"
+            if self._disease_marker
+            else f"check the phenotypes, or allow for {causes}"
         )
+        message = f"{unexplained[0]}{more}; {advice}"
         if not (risks.rows or self._outline.scans_markers):
             raise ImpossibleEvidenceError(message)
-        if models == 1 or not risks.rows:
-            _warn(message)
+        _warn(message)
 
 
 def _warn(message: str) -> None:

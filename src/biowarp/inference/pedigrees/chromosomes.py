@@ -68,11 +68,14 @@ class Chromosomes:
                 f"males are heterozygous at {counted(self._doubtful, 'marker')} near the ends of "
                 "X, which may be pseudoautosomal; name the genome with --build"
             )
-        numbers = [int(name) for name in map(_plain, filter(None, self._kinds)) if name.isdecimal()]
-        if max(numbers, default=0) > self._autosomes + 4:
+        names = set(map(_plain, filter(None, self._kinds)))
+        numbers = [int(name) for name in names if name.isdecimal()]
+        last = max(numbers, default=0)
+        has_both = {"X", str(self._autosomes + 1)} <= names
+        if has_both or last > self._autosomes + 4:
             messages.append(
-                f"there is a chromosome {max(numbers)}, yet {self._autosomes + 1} was taken for X; "
-                "give the species' number of autosomes with --autosomes"
+                f"there is a chromosome {'X' if has_both else last}, yet {self._autosomes + 1} "
+                "was taken for X; give the species' number of autosomes with --autosomes"
             )
         for message in messages:
             warnings.warn(message, BiowarpWarning, stacklevel=2)

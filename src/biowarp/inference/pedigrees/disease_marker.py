@@ -1,9 +1,11 @@
 """The calls of the marker that is itself the disease's locus, picked out as the blocks pass."""
 
+import warnings
+
 import numpy as np
 
 from biowarp.compute.arrays import Flags, Int16s
-from biowarp.errors import OptionError
+from biowarp.errors import BiowarpWarning, OptionError
 from biowarp.inference.pedigrees.markers import CALL_PAIRS, OTHER_ALLELE, MarkerBlock, calls_of
 from biowarp.inference.pedigrees.risks import is_x_linked
 from biowarp.wording import listed
@@ -44,9 +46,17 @@ class DiseaseMarker:
 
     def _as_two_alleles(self, calls: Int16s, alleles: tuple[str, ...]) -> Int16s:
         """All the others as one, and then the disease's, which may be in nobody's call."""
-        if self._allele not in alleles and not any(a.startswith(OTHER_ALLELE) for a in alleles):
-            raise OptionError(
-                f"marker {self._name} has no allele {self._allele!r}, only {listed(alleles)}"
+        if self._allele not in alleles:
+            named = [allele for allele in alleles if not allele.startswith(OTHER_ALLELE)]
+            problem = f"marker {self._name} has no allele {self._allele!r}"
+            problem += f", only {listed(named)}" if named else ""
+            if len(named) == len(alleles):
+                raise OptionError(problem)
+            warnings.warn(
+                f"{problem}, so all who are typed count as noncarriers; check its spelling and "
+                "the strand",
+                BiowarpWarning,
+                stacklevel=2,
             )
         causes = np.array([False, *(allele == self._allele for allele in alleles)])
         pairs = CALL_PAIRS[calls]

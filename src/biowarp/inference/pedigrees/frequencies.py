@@ -31,6 +31,7 @@ class AlleleFrequencies:
         self._table = given if isinstance(given, Mapping) else None
         self._unlisted: list[str] = []
         self._mismatched: list[str] = []
+        self._left_out: list[str] = []
 
     def with_listed_alleles(self, block: MarkerBlock) -> MarkerBlock:
         """Untyped founders may have alleles that the table lists and nobody was called with."""
@@ -57,7 +58,7 @@ class AlleleFrequencies:
             common = 0 if self._has_reference else counts.argmax(axis=1)
             frequencies[np.arange(len(block)), common] = 1 - self._given
         elif self._table is not None:
-            self._look_up(self._table, block, counts, frequencies)
+            self._look_up(self._table, block, frequencies)
         frequencies /= frequencies.sum(axis=1, keepdims=True)
         return frequencies
 
@@ -73,24 +74,34 @@ class AlleleFrequencies:
                     BiowarpWarning,
                     stacklevel=2,
                 )
+        if self._left_out:
+            warnings.warn(
+                f"the frequencies given leave none for {counted(len(self._left_out), 'allele')}, "
+                f"such as {min(self._left_out)}, so {_RAREST:g} was taken; check the alleles' "
+                "names and the strand",
+                BiowarpWarning,
+                stacklevel=2,
+            )
 
-    def _look_up(
-        self, table: FrequencyTable, block: MarkerBlock, counts: Floats, frequencies: Floats
-    ) -> None:
+    def _look_up(self, table: FrequencyTable, block: MarkerBlock, frequencies: Floats) -> None:
         rows, found = [], []
         for row, (marker, alleles) in enumerate(zip(block.markers, block.alleles, strict=True)):
             given = table.get(marker.name)
             if not given:
                 self._unlisted.append(marker.name)
                 continue
-            lacking = [at for at, allele in enumerate(alleles) if allele not in given]
-            if len(lacking) == len(alleles) and counts[row].any():
+            if not any(allele in given for allele in alleles):
                 self._mismatched.append(marker.name)
                 continue
-            rest = 1 - sum(given.get(allele, 0) for allele in alleles)
-            share = max(rest, 0) / max(len(lacking), 1)
+            lacking = [a for a in alleles if a not in given and a != OTHER_ALLELE]
+            rest = max(1 - sum(given.values()), 0)
+            if rest < _RAREST:
+                self._left_out += (f"{allele} at {marker.name}" for allele in lacking)
+            pooled = sum(share for allele, share in given.items() if allele not in alleles)
+            shares = {allele: rest / len(lacking) for allele in lacking}
+            shares[OTHER_ALLELE] = pooled if lacking else pooled + rest
             rows.append(row)
-            found.append([given.get(allele, share) or _RAREST for allele in alleles])
+            found.append([(given[a] if a in given else shares[a]) or _RAREST for a in alleles])
         if rows:
             frequencies[rows] = found
 
@@ -99,16 +110,16 @@ def _completed(alleles: tuple[str, ...], given: Mapping[str, float]) -> tuple[st
     """One more allele, for all those of the table that the calls lack, if they add up to any."""
     named = tuple(allele for allele in alleles if not allele.startswith(OTHER_ALLELE))
     unseen = [allele for allele in given if allele not in named]
-    if not named:
-        return tuple(unseen) if 2 <= len(unseen) <= MOST_ALLELES else alleles
-    rest = 1 - sum(given.get(allele, 0) for allele in named)
     are_listed = all(allele in given for allele in named)
-    is_last = len(unseen) == 1 and (not are_listed or rest - given[unseen[0]] <= ROUNDING)
-    added = unseen[0] if is_last else OTHER_ALLELE
+    has_rest = are_listed and 1 - sum(given.values()) > ROUNDING
+    if not named:
+        listed = (*unseen, *[OTHER_ALLELE] * (has_rest or len(unseen) == 1))
+        return listed if 2 <= len(listed) <= MOST_ALLELES else alleles
+    added = unseen[0] if len(unseen) == 1 and not has_rest else OTHER_ALLELE
     if len(named) < len(alleles):  # calls go by the alleles' places
         return tuple(allele if allele in named else added for allele in alleles)
-    has_more = are_listed and (unseen or rest > ROUNDING) and len(named) < MOST_ALLELES
-    return (*named, added) if has_more else alleles
+    fits = any(allele in given for allele in named) and len(named) < MOST_ALLELES
+    return (*named, added) if fits and (unseen or has_rest) else alleles
 
 
 def _counts(calls: Int16s, alleles: int) -> Floats:

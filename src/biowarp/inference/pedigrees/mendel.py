@@ -32,22 +32,22 @@ class Suspects:
 
 def explain(solver: Solver, batch: Batch, persons: Int64s) -> tuple[Posteriors, list[Suspects]]:
     """All cases must be inconsistent. Of tied members, the lowest in `persons` takes the blame."""
-    doubted = replace(batch, error_rate=batch.error_rate or VANISHING_RATE)
+    doubted = replace(batch.without_mutation(), error_rate=batch.error_rate or VANISHING_RATE)
     everyone = range(len(batch.shape))
     posteriors = ranking = solver.posteriors(doubted, everyone)
     by_mutation = np.zeros(len(batch))
     if batch.locus.mutation_rate:
-        ranking = solver.posteriors(doubted.without_mutation(), everyone)
+        posteriors = solver.posteriors(batch if batch.error_rate else _possible(batch), everyone)
         faultless = replace(
             batch,
             error_rate=0.0,
-            likelihoods=[_chance_of_right_call(doubted, member) for member in everyone],
+            likelihoods=[_chance_of_right_call(batch, member) for member in everyone],
         )
         by_mutation = 10 ** (solver.log10_likelihood(faultless) - posteriors.log10_likelihood)
-    if not batch.error_rate:
+    elif not batch.error_rate:
         posteriors = _without_traces(posteriors)
     found = []
-    for cases, blamed, tied in _rounds(solver, doubted.without_mutation(), ranking, persons):
+    for cases, blamed, tied in _rounds(solver, doubted, ranking, persons):
         for member in np.unique(blamed).tolist():
             own = cases[blamed == member]
             wrong = _wrong_genotypes(batch, posteriors, member)[own]
@@ -68,6 +68,15 @@ def explain(solver: Solver, batch: Batch, persons: Int64s) -> tuple[Posteriors, 
     return posteriors, found
 
 
+def _possible(batch: Batch) -> Batch:
+    """Without the calls that no mutation explains: those of heterozygous males on X."""
+    calls = batch.calls.copy()
+    for column, sex in zip(calls.T, batch.shape.sexes, strict=True):
+        fits = call_likelihoods(batch.locus.ploidy(sex), 0.0)
+        column[fits.sum(axis=1)[column] == 0] = NO_CALL
+    return replace(batch, calls=calls)
+
+
 def _without_traces(posteriors: Posteriors) -> Posteriors:
     """What has a chance only through a needless error has none as the error rate vanishes."""
     by_member = {
@@ -81,7 +90,7 @@ def _rounds(
     solver: Solver, batch: Batch, posteriors: Posteriors, persons: Int64s
 ) -> Iterator[tuple[Int64s, Int64s, Flags]]:
     """Blank each case's most doubtful call, again and again, until the rest are consistent."""
-    cases, doubts = np.arange(len(batch)), _doubts(batch, posteriors)
+    cases, doubts = np.arange(len(batch)), doubts_of(batch, posteriors)
     while len(cases):
         rows = np.arange(len(cases))
         tied = (doubts >= doubts.max(axis=1, keepdims=True) * TIE) & (batch.calls != NO_CALL)
@@ -92,14 +101,14 @@ def _rounds(
         remains = ~solver.is_mendelian(batch)
         batch, before = batch.taken(remains), doubts[remains]
         if remains.any():
-            doubts = _doubts(batch, solver.posteriors(batch, range(len(batch.shape))))
+            doubts = doubts_of(batch, solver.posteriors(batch, range(len(batch.shape))))
             # A call that is no less doubtful now is a second error, not a rival for this one.
             tied[remains] &= doubts < before * TIE
         yield cases, blamed, tied
         cases = cases[remains]
 
 
-def _doubts(batch: Batch, posteriors: Posteriors) -> Floats:
+def doubts_of(batch: Batch, posteriors: Posteriors) -> Floats:
     """By case and member: the probability that the call is wrong."""
     members = range(len(batch.shape))
     return np.stack([_wrong_genotypes(batch, posteriors, each).sum(axis=1) for each in members], 1)

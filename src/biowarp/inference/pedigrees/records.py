@@ -54,7 +54,7 @@ class CarrierRisk(NamedTuple):
     affected: float
     """0 or 1 where the phenotype is known."""
     log10_likelihood: float
-    """Of all that is known of the family."""
+    """Of all that is known of those who are linked to the person by parents and children."""
     model: str
     disease_frequency: float
     penetrance: float

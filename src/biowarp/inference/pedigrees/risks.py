@@ -1,18 +1,21 @@
 """Carrier and affection risks, from the phenotypes and a model of one disease locus."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int16s, Int64s
+from biowarp.errors import BiowarpWarning
 from biowarp.inference.pedigrees.families import Shape
 from biowarp.inference.pedigrees.locus import Locus, Ploidy, call_likelihoods
-from biowarp.inference.pedigrees.mendel import TIE
+from biowarp.inference.pedigrees.mendel import TIE, doubts_of
 from biowarp.inference.pedigrees.people import PHENOTYPE_NAMES, SEX_NAMES, UNKNOWN, People
 from biowarp.inference.pedigrees.records import CarrierRisk, ImpossibleFamily
 from biowarp.inference.pedigrees.settings import Settings
 from biowarp.inference.pedigrees.solver import VANISHING_RATE, Batch, Solver
+from biowarp.wording import listed
 
 _COLUMNS = {(0, 0): 0, (0,): 0, (0, 1): 1, (1, 1): 2, (1,): 3}
 """Noncarrier, carrier, homozygous and hemizygous; allele 1 causes the disease."""
@@ -43,6 +46,7 @@ class RiskModel:
         frequency = self.settings.disease_frequency
         chances = np.full((len(self.people), 6), np.nan)
         impossible: list[tuple[int, ImpossibleFamily]] = []
+        overruled: list[int] = []
         for shape, members in families.items():
             tables = [self._phenotype_chances(locus.ploidy(sex)) for sex in shape.sexes]
             phenotypes = self.people.phenotypes[members]
@@ -62,9 +66,22 @@ class RiskModel:
                 predicted = genotypes @ tables[member][-1]
                 chances[persons, 4] = np.where(known == UNKNOWN, predicted, known - 1)
                 chances[persons, 5] = posteriors.log10_likelihood
+            overruled += members[doubts_of(batch, posteriors) > 0.5].tolist()
             if len(failed := np.flatnonzero(~np.isfinite(posteriors.log10_likelihood))):
                 impossible += self._misfits(batch.taken(failed), members[failed])
+        if overruled:
+            self._warn_of_overruled(sorted(overruled))
         return Risks(list(self._rows(chances)), [family for _, family in sorted(impossible)])
+
+    def _warn_of_overruled(self, persons: list[int]) -> None:
+        """A compound heterozygote, for one, is explained away as a genotyping error."""
+        names = [f"{self.people.names[at]} of family {self.people.families[at]}" for at in persons]
+        warnings.warn(
+            f"the risks under the {self.model} model take the disease allele's call to be wrong "
+            f"for {listed(names)}; check the call, and that no other variant causes the disease",
+            BiowarpWarning,
+            stacklevel=2,
+        )
 
     def _phenotype_chances(self, ploidy: Ploidy) -> Floats:
         """By phenotype (unknown, unaffected, affected) and genotype."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from biowarp.compute.arrays import Flags, Floats, Int16s, Int64s
 from biowarp.compute.resources import Resources
+from biowarp.errors import MemoryLimitError
 from biowarp.inference.engine.engine import Engine
 from biowarp.inference.pedigrees.families import Shape
 from biowarp.inference.pedigrees.locus import Locus, call_likelihoods, called_states, network_of
@@ -96,7 +97,13 @@ class Solver:
 
     def _answer(self, batch: Batch, question: Question) -> Answers:
         engine, variables = self._engine_for(batch.shape, batch.locus)
-        answers = engine.answer(question, _cases_of(batch, variables))
+        try:
+            answers = engine.answer(question, _cases_of(batch, variables))
+        except MemoryLimitError as error:
+            raise MemoryLimitError(
+                f"in a family of {len(batch.shape):,} people, {error}. In a pedigree, that means "
+                "fewer loops: leave out distant ancestors, or split the family"
+            ) from error
         self.devices[answers.plan.device] = None
         return answers
 

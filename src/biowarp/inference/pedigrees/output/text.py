@@ -16,6 +16,10 @@ from biowarp.wording import counted
 _GAP = "  "
 _LEAST_PLAIN = 1e-4
 _ROUNDING = 1e-13
+_NO_NEW_MUTATIONS = (
+    "New mutations are ruled out, which overstates the risks around an isolated case; see "
+    "--mutation-rate.\n"
+)
 
 
 def text(
@@ -123,6 +127,8 @@ def _risks(risks: Risks, settings: Settings) -> Iterator[str]:
         yield f"\nCarrier risks, {model} model\n{_disease(settings)}\n"
         if model in by_model:
             yield from _risk_table(by_model[model], model)
+            if model == "x-linked" and not settings.mutation_rate:
+                yield _NO_NEW_MUTATIONS
         yield from (f"No risks: {family}.\n" for family in impossible)
 
 

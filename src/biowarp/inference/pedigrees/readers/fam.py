@@ -55,6 +55,8 @@ def uneven(row: Row, count: int, first: Row, columns: int, label: str) -> InputE
 def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
     """Each with the rest of its line."""
     odd_sexes = []
+    blank_ids: dict[tuple[str, str], int] = {}
+    blank_parents: set[tuple[str, str]] = set()
     for line, text in table_rows(blocks, label, _COLUMNS):
         cells = text.split(None, _COLUMNS)
         if len(cells) < _COLUMNS:
@@ -66,11 +68,9 @@ def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
         family, name, father, mother, sex, phenotype = map(decode, cells[:_COLUMNS])
         if sex.lower() in _SEX_HEADINGS:
             continue
-        if name == "0":
-            raise InputError(
-                f"{label}, line {line}: 0 stands for an unknown parent, so it cannot be a "
-                "person's id; choose another"
-            )
+        if name in _BLANKS:
+            blank_ids[family, name] = line
+        blank_parents.update((family, each) for each in (father, mother) if each in _BLANKS)
         if _key(sex) not in _SEXES:
             odd_sexes.append(f"{label}, line {line}: the sex {sex!r} is neither 1 nor 2")
         row = Row(
@@ -83,6 +83,12 @@ def person_rows(blocks: Blocks, label: str) -> Iterator[tuple[Row, bytes]]:
             _PHENOTYPES.get(_key(phenotype), phenotype),
         )
         yield row, b"".join(cells[_COLUMNS:])
+    for (family, name), line in blank_ids.items():
+        if name == "0" or (family, name) in blank_parents:
+            raise InputError(
+                f"{label}, line {line}: {name} stands for an unknown parent, so it cannot be a "
+                "person's id; choose another"
+            )
     if odd_sexes:
         others = f", as in {counted(len(odd_sexes) - 1, 'more row')}" if odd_sexes[1:] else ""
         warnings.warn(

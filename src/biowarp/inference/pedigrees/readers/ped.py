@@ -56,7 +56,7 @@ def read_ped(blocks: Blocks, label: str, map_file: FilePath | None, store: IO[by
                 "all genotypes in one way"
             )
         split.append(pair)
-    alleles = ped_tokens.alleles_of(split)
+    alleles = ped_tokens.alleles_of(split, label)
     width = columns // len(markers)
 
     def read(most: int) -> Iterator[MarkerBlock]:

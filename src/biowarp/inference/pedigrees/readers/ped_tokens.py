@@ -1,13 +1,14 @@
 """The genotype cells of a .ped as numbers, and the alleles that those stand for."""
 
 import re
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Int32s
-from biowarp.errors import InputError
+from biowarp.errors import BiowarpWarning, InputError
 from biowarp.files.encoding import decode
 
 Tokens = NDArray[np.uint16]
@@ -95,10 +96,17 @@ def cells_of(vocabulary: Vocabulary) -> list[str]:
     return [decode(cell) for cell in vocabulary]
 
 
-def alleles_of(split_cells: list[list[str]]) -> Alleles:
+def alleles_of(split_cells: list[list[str]], label: str) -> Alleles:
     found = {allele for cell in split_cells for allele in cell} - _MISSING
     if len(found & _BASES) > 1 and found - _BASES == {"N"}:
         found.remove("N")
+    elif len(found & _BASES) > 1 and "N" in found:
+        warnings.warn(
+            f"{label}: N is taken as an allele, since not all the others are bases; write 0 if it "
+            "is a missing call",
+            BiowarpWarning,
+            stacklevel=2,
+        )
     names = sorted(found, key=lambda name: (len(name.partition(".")[0]), name))
     numbers = {name: number for number, name in enumerate(names)}
     table = [[numbers.get(allele, len(names)) for allele in cell] for cell in split_cells]
