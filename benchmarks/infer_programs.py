@@ -1,5 +1,6 @@
 """Times propagation alone: one tree for all marginals, made beforehand, on any machine."""
 
+import ctypes
 import dataclasses
 
 import harness
@@ -20,6 +21,13 @@ ONE_THREAD = Target(is_gpu=False, threads=1, item_bytes=8, memory=MEMORY)
 GPU = dataclasses.replace(ONE_THREAD, is_gpu=True)
 
 
+def keep_freed_memory() -> None:
+    """So that the CPU's repeats reuse their pages, as the GPU's reuse their arena. For glibc."""
+    trim_threshold, most_mappings = -1, -4
+    for option, value in (trim_threshold, -1), (most_mappings, 0):
+        assert ctypes.CDLL(None).mallopt(option, value)
+
+
 def gpu_machine(blocks: int | None = None) -> Machine:
     from biowarp.inference.engine.cuda.machine import CudaMachine
 
@@ -31,7 +39,7 @@ class Planned:
 
     def __init__(self, model: biowarp.Model, states: np.ndarray, target: Target) -> None:
         network = model.network
-        planner = Planner(network, "shared")
+        planner = Planner(network, "shared", MEMORY)
         goal = Goal.of("marginals", np.arange(len(network.sizes)), network.sizes)
         draft = planner.choose(goal, states, np.full(len(network.sizes), -1), target).shared
         self.problem, self.tree = draft.problem, draft.search.best.tree

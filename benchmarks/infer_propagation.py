@@ -12,13 +12,21 @@ from statistics import geometric_mean
 import cupy
 import harness
 from infer_cases import uai_case
-from infer_programs import GPU, MEMORY, ONE_THREAD, Planned, check_agreement, gpu_machine
+from infer_programs import (
+    GPU,
+    MEMORY,
+    ONE_THREAD,
+    Planned,
+    check_agreement,
+    gpu_machine,
+    keep_freed_memory,
+)
 
 from biowarp.inference import layout
 from biowarp.inference.engine.cpu.machine import CpuMachine
 from biowarp.inference.planning.program import Program
 
-# Those in which neither min-fill nor goatd finds a tree of fewer than 2^26 entries.
+# In these, neither min-fill nor goatd alone gets below 2^26 entries. Annealing does, in a few.
 LARGE = ["DBN_13", "Grids_15", "Grids_18", "Promedus_14"]
 LARGE += [f"linkage_{number}" for number in (11, 14, 16, 18, 26, 27)]
 
@@ -44,6 +52,7 @@ def main() -> None:
     parser.add_argument("--instances", nargs="+", default=LARGE)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    keep_freed_memory()
     gpu, cpu, bandwidth = gpu_machine(), CpuMachine(1, MEMORY), copy_bytes_per_second()
     print(f"{harness.processor()}; {gpu.describe()}, copying {bandwidth / 1e9:,.0f} GB/s")
     harness.print_table(

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,6 +11,11 @@ from infer_reference import grid, grid_by_rows, nothing_observed, tables_of
 from test_cli import command
 from test_infer_engine import all_marginals, engine
 
+import biowarp
+from biowarp.compute.resources import Resources
+from biowarp.errors import BiowarpWarning, MemoryLimitError
+from biowarp.inference.engine.engine import Engine
+from biowarp.inference.network import Network
 from biowarp.inference.planning import planner
 from biowarp.inference.planning.decomposition import decomposed_order
 from biowarp.inference.planning.greedy import greedy_order
@@ -17,8 +23,10 @@ from biowarp.inference.planning.patterns import own_pattern
 from biowarp.inference.planning.problem import Goal, problem_of
 from biowarp.inference.planning.pruning import tables_of as tables_for_kernels
 from biowarp.inference.planning.search import Search
+from biowarp.inference.planning.slicing import fitted
+from biowarp.inference.planning.target import Target
 from biowarp.inference.planning.tree import tree_of
-from biowarp.inference.questions import Cases
+from biowarp.inference.questions import Cases, Question
 
 
 def scattered_cases(network, count, share):
@@ -46,6 +54,32 @@ def test_a_tree_is_made_once_for_cases_that_observe_the_same_variables(monkeypat
         assert total == pytest.approx(grid_by_rows(network, cases, 0), abs=1e-10)
         totals.add(total)
     assert (len(made), len(totals)) == (2, 3)
+
+
+def test_kept_plans_stay_within_their_share_of_the_memory():
+    random = np.random.default_rng(0)
+    pairs = [((left, left + 1), random.random((100, 100))) for left in range(20)]
+    network = Network.of([100] * 21, pairs, is_bayesian=False)  # a program takes 3 MB
+    inference = Engine(network, Resources.checked("cpu", 1, "300M"))
+    inference.answer(Question("evidence"), nothing_observed(network))
+    tracemalloc.start()
+    try:
+        for variable in range(21):
+            inference.answer(Question("marginals", (variable,)), nothing_observed(network))
+        assert 3e6 < tracemalloc.get_traced_memory()[0] < 12e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_no_index_on_a_gpu_needs_more_than_32_bits():
+    network, target = grid(np.random.default_rng(0), 6, states=23), Target(True, 1, 4, 1 << 40)
+    states = nothing_observed(network, 64).states
+    states[np.arange(36), np.arange(36)] = 0
+    goal = Goal.of("marginals", np.arange(0), network.sizes)
+    draft = planner.Planner(network, "shared", 0).choose(goal, states, np.full(36, -1), target, 0.1)
+    _, outline = fitted(draft.shared.problem, draft.shared.search.best.tree, target, 64)
+    largest = outline.tensors.sizes.max()
+    assert largest * target.width > 2**32 >= largest * outline.shape.lanes
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +114,46 @@ def write_uai(network, path):
     path.write_text("\n".join([lines[0], *(" ".join(map(str, line)) for line in lines[1:])]))
 
 
+def easy_cases_and_a_hard_one(tmp_path, side, count, hard):
+    """Paths for the command. In the easy cases, half of a grid is observed."""
+    write_uai(grid(np.random.default_rng(0), side), tmp_path / "grid.uai")
+    observed = range(2, side * side, 2)
+    rows = [observed, *(["" if case == hard else 0] * len(observed) for case in range(count))]
+    (tmp_path / "cases.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return tmp_path / "grid.uai", tmp_path / "cases.csv"
+
+
+def test_a_hopeless_case_among_others_is_named(tmp_path):
+    model, cases = easy_cases_and_a_hard_one(tmp_path, 61, 20, hard=1)
+    with pytest.raises(MemoryLimitError, match=r"line 3.*out of reach"):
+        biowarp.infer(model, cases=cases, task="evidence", device="cpu")
+
+
+def test_an_unsampled_case_that_needs_slices_for_its_map_is_answered(tmp_path):
+    model, cases = easy_cases_and_a_hard_one(tmp_path, 21, 20, hard=1)
+    options = {"cases": cases, "task": "map", "query": ["1", "439"], "trees": "per-case"}
+    roomy = biowarp.infer(model, device="cpu", **options)
+    with pytest.warns(BiowarpWarning, match="the program itself"):
+        tight = biowarp.infer(model, device="cpu", max_memory="40M", **options)
+    np.testing.assert_allclose(tight.log10_best, roomy.log10_best, rtol=1e-12)
+
+
+@test_mpi.pytestmark
+def test_ranks_may_find_a_map_in_different_ways(tmp_path):
+    model, cases = easy_cases_and_a_hard_one(tmp_path, 21, 2, hard=1)
+    alone = command("infer", model, "--cases", cases, "--task=map", "--query=1,439", "--device=cpu")
+    alone += ["--format=json"]
+    ranks = [test_mpi.MPIEXEC, "-n", "2", *alone, "--mpi", "--max-memory=40M"]
+    for expected, found in zip(json_from(alone), json_from(ranks), strict=True):
+        assert found["best_states"] == expected["best_states"]
+        assert found["log10_best"] == pytest.approx(expected["log10_best"], abs=1e-10)
+
+
+def json_from(arguments):
+    options = {"env": test_mpi.ENVIRONMENT, "stdin": subprocess.DEVNULL, "timeout": 300}
+    return json.loads(subprocess.check_output(arguments, **options))
+
+
 @test_mpi.pytestmark
 @pytest.mark.parametrize("task", ["marginals", "mpe"])
 def test_ranks_share_the_slices_of_one_case(tmp_path, task):
@@ -87,11 +161,7 @@ def test_ranks_share_the_slices_of_one_case(tmp_path, task):
     alone = command("infer", tmp_path / "grid.uai", "--device=cpu", "--threads=1", "--task", task)
     alone += ["--format=json"]
     ranks = [test_mpi.MPIEXEC, "-n", "3", *alone, "--mpi"]
-    options = {"env": test_mpi.ENVIRONMENT, "stdin": subprocess.DEVNULL, "timeout": 300}
-    [expected], [found], plan = (
-        json.loads(subprocess.check_output(each, **options))
-        for each in (alone, ranks, [*ranks, "--plan"])
-    )
+    [expected], [found], plan = map(json_from, (alone, ranks, [*ranks, "--plan"]))
     assert plan["slices"] >= 3
     assert found["log10_evidence"] == pytest.approx(expected["log10_evidence"], abs=1e-10)
     if task == "mpe":

@@ -1,6 +1,6 @@
 """Array types that kernels and their callers share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +32,10 @@ def aligned_empty(size: int, dtype: type[Scalar]) -> NDArray[Scalar]:
 def plain(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Contiguous and writable, since a kernel would be compiled again for any other kind."""
     return np.require(array, requirements=("C", "W"))
+
+
+def bytes_in(arrays: Iterable[Any]) -> int:
+    return sum(array.nbytes for array in arrays)
 
 
 def offsets_of(lengths: Integers | Flags) -> Int64s:

@@ -1,9 +1,10 @@
 """Takes a batch through the engine, in blocks that the host's memory can hold."""
 
+import contextlib
 import math
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,9 +20,19 @@ from biowarp.errors import (
 )
 from biowarp.inference.answered import Answered
 from biowarp.inference.engine.engine import Engine
+from biowarp.inference.engine.propagation import CaseOutOfReachError
 from biowarp.inference.evidence.batch import Batch
 from biowarp.inference.model import Model
-from biowarp.inference.questions import PRECISIONS, TREES, Answers, Plan, Precision, Question, Trees
+from biowarp.inference.questions import (
+    PRECISIONS,
+    TREES,
+    Answers,
+    Cases,
+    Plan,
+    Precision,
+    Question,
+    Trees,
+)
 from biowarp.wording import byte_size, counted, listed
 
 if TYPE_CHECKING:
@@ -68,8 +79,9 @@ class Answerer:
         """The first block stands for all."""
         if not (first := self.blocks(question, batch)[0]):
             raise InputError("there are no cases, so there is nothing to plan")
-        with self._lock:
-            plan = self._engine.plan(question, batch.block(self.model.network, first))
+        cases = batch.block(self.model.network, first)
+        with self._lock, _naming_the_case(batch, first, cases):
+            plan = self._engine.plan(question, cases)
         return _for_all(plan, batch)
 
     def answer(
@@ -81,7 +93,7 @@ class Answerer:
     ) -> Answered:
         if block:
             cases = batch.block(self.model.network, block)
-            with self._lock:
+            with self._lock, _naming_the_case(batch, block, cases):
                 answers = self._engine.answer(question, cases, progress)
         else:
             answers = self._unfilled(question, 0, _NO_WORK)
@@ -128,6 +140,16 @@ class Answerer:
                 f"{subject} {byte_size(needed)}, but this job has {byte_size(self.memory)} for "
                 f"its data; {remedy}"
             )
+
+
+@contextlib.contextmanager
+def _naming_the_case(batch: Batch, block: range, cases: Cases) -> Iterator[None]:
+    try:
+        yield
+    except CaseOutOfReachError as error:
+        case = block[int((cases.states == error.states).all(axis=1).argmax())]
+        where = f"{batch.where(case)}: " if batch.count > 1 else ""
+        raise MemoryLimitError(f"{where}{error}") from None
 
 
 def _for_all(plan: Plan, batch: Batch) -> Plan:

@@ -71,8 +71,8 @@ FIRST_PIN: Final = 7  # its range of the variables whose states each case gives
 LAST_PIN: Final = 8
 RECORD_FIELDS: Final = 9
 
-# A tensor's scale in one case. A true entry is the stored one times 2 ** EXPONENT, and no stored one
-# is above 2 ** (PEAK - PEAK_BIAS).
+# A tensor's scale in one case. A true entry is the stored one times 2 ** EXPONENT, and no stored
+# one is above 2 ** (PEAK - PEAK_BIAS).
 PEAK: Final = 0
 EXPONENT: Final = 1
 PEAK_BIAS: Final = 1022

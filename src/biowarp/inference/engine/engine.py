@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
+_KEPT_PLANS_SHARE = 16  # they take one such part of the memory
 _CELLS_PER_SECOND = 4e10  # of a search on one thread, the unit in which a GPU's worth is judged
 _SEARCH_SECONDS_BEFORE_A_GPU = 0.3
 _SECONDS_WORTH_A_WORD = 30.0
@@ -78,38 +81,42 @@ class Engine:
             raise OptionError("one process infers on one GPU; for several, use --mpi")
         self._network, self._resources, self._precision = network, resources, precision
         self._world = world if world and world.size > 1 else None
-        self._planner = Planner(network, trees)
-        self._values, self._exponents = (
-            self._planner.tables.values,
-            np.zeros(network.table_count, np.int64),
-        )
+        self._room = resources.data_bytes()  # asking takes longer than a small question
+        self._planner = Planner(network, trees, self._room // _KEPT_PLANS_SHARE)
+        self._values = self._planner.tables.values
+        self._exponents = np.zeros(network.table_count, np.int64)
         if not network.is_bayesian:  # whose tables must go on summing to 1, for pruning
             self._values, self._exponents = scaled(self._values, network.value_starts)
         self._gpu: Machine | None = None
-        self._room = resources.data_bytes()  # asking takes longer than a small question
         if resources.device.startswith("cuda"):
             self._open_gpu()
 
     def plan(self, question: Question, cases: Cases) -> Plan:
         """Raises MemoryLimitError, with the size, if the work is hopeless."""
-        batch = self._batch(cases)
-        return self._for_all_ranks(self._propagations(question, batch)[1], len(cases))
+        plan = self._in_some_way(question, self._batch(cases), lambda _, plan: plan)
+        return self._for_all_ranks(plan, len(cases))
 
     def answer(
         self, question: Question, cases: Cases, progress: Callable[[float], None] | None = None
     ) -> Answers:
         """`progress` is told of each further part of a case that is done; they sum to the cases."""
         batch = self._batch(cases)
-        propagations, plan = self._propagations(question, batch)
-        log.debug("planned %s", plan)
-        if plan.seconds >= _SECONDS_WORTH_A_WORD:
-            log.info("this will take about %s on %s", duration(plan.seconds), plan.device)
-        weight = len(cases) / max(len(batch.cases), 1) / len(propagations)
-        advance: Advance = (lambda done: progress(weight * done)) if progress else _ignore
-        outcomes = [self._exactly(each, batch, advance) for each in propagations]
-        if self._world and not batch.world:
-            outcomes = [gathered(outcome, self._world) for outcome in outcomes]
-        return self._answers(question, outcomes, self._for_all_ranks(plan, len(cases)))
+
+        def run(propagations: list[Propagation], plan: Plan) -> Answers:
+            log.debug("planned %s", plan)
+            if plan.seconds >= _SECONDS_WORTH_A_WORD:
+                log.info("this will take about %s on %s", duration(plan.seconds), plan.device)
+            weight = len(cases) / max(len(batch.cases), 1) / len(propagations)
+            advance: Advance = (lambda done: progress(weight * done)) if progress else _ignore
+            outcomes = [self._exactly(each, batch, advance) for each in propagations]
+            return self._answers(question, outcomes, self._for_all_ranks(plan, len(cases)))
+
+        own = self._in_some_way(question, batch, run)
+        if not self._world or batch.world:
+            return own
+        rows = own.log10_evidence, own.probabilities, own.states, own.log10_best
+        totals, probabilities, states, best = gathered(rows, self._world)
+        return Answers(totals, probabilities, states, best, own.plan)
 
     def _batch(self, cases: Cases) -> _Batch:
         """Ranks share out the cases if there are enough."""
@@ -125,29 +132,39 @@ class Engine:
         inputs = Inputs(self._values, plain(cases.states.astype(np.int32, copy=False)), likelihoods)
         return _Batch(cases, inputs, starts, exponents.sum(axis=1) + self._exponents.sum(), world)
 
-    def _propagations(self, question: Question, batch: _Batch) -> tuple[list[Propagation], Plan]:
-        """The first gives the probability of the evidence; a second one maximises."""
+    def _in_some_way(
+        self, question: Question, batch: _Batch, work: Callable[[list[Propagation], Plan], Result]
+    ) -> Result:
+        """The first propagation gives the probability of the evidence; a second one maximises."""
         sizes, asked = self._network.sizes, np.array(question.variables, np.int64)
-        if question.task == "joint":
+        task = question.task
+        if task == "joint":
             goals = [Goal.of("joint", asked, sizes)]
         else:
-            goals = [
-                Goal.of("marginals", asked if question.task == "marginals" else asked[:0], sizes)
-            ]
-        if question.task in ("mpe", "map"):
-            goals.append(
-                Goal.of("best", asked if question.task == "map" else np.arange(len(sizes)), sizes)
-            )
+            goals = [Goal.of("marginals", asked if task == "marginals" else asked[:0], sizes)]
+        if task in ("mpe", "map"):
+            goals.append(Goal.of("best", asked if task == "map" else np.arange(len(sizes)), sizes))
+        if task != "map":
+            return work(*self._planned(goals, batch))
+        # Sums can be sliced only if their joint table is at hand to take the maximum of.
+        by_joint = [Goal.of("joint", asked, sizes)]
+        if batch.world:  # whose ranks must all go the same way
+            all_can = batch.world.concatenated(np.array([self._can_plan(goals, batch)])).all()
+            return work(*self._planned(goals if all_can else by_joint, batch))
         try:
-            return self._planned(goals, batch)
+            return work(*self._planned(goals, batch))
         except MemoryLimitError as error:
-            if question.task != "map":
-                raise
-            # Sums can be sliced only if their joint table is at hand to take the maximum of.
             try:
-                return self._planned([Goal.of("joint", asked, sizes)], batch)
+                return work(*self._planned(by_joint, batch))
             except MemoryLimitError:
                 raise error from None
+
+    def _can_plan(self, goals: list[Goal], batch: _Batch) -> bool:
+        try:
+            self._planned(goals, batch)
+        except MemoryLimitError:
+            return False
+        return True
 
     def _planned(self, goals: list[Goal], batch: _Batch) -> tuple[list[Propagation], Plan]:
         machine = self._machine_for(goals, batch)

@@ -1,9 +1,11 @@
 """One goal on one machine: from the planner's strategy to programs, and to their outcome."""
 
+import contextlib
 import dataclasses
 import math
 import pickle
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +16,7 @@ from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
 from biowarp.inference.engine.machine import Advance, Machine
 from biowarp.inference.engine.slices import run_fitted
 from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
-from biowarp.inference.planning.planner import MOST_PLANNERS, Draft, Planner, Strategy
+from biowarp.inference.planning.planner import MOST_PLANNERS, Built, Draft, Planner, Strategy
 from biowarp.inference.planning.problem import Goal
 from biowarp.inference.planning.program import Program, program_of
 from biowarp.inference.planning.slicing import Fit, fitted, outline_within, with_pins
@@ -27,6 +29,12 @@ if TYPE_CHECKING:
 
 _LONGEST_SIDE_BY_SIDE_SECONDS = 0.25  # a longer case gets all threads, or the whole GPU
 _SHARES_OF_A_GPU = 64
+
+
+class CaseOutOfReachError(MemoryLimitError):
+    def __init__(self, message: str, states: Int32s) -> None:
+        super().__init__(message)
+        self.states = states
 
 
 class Propagation:
@@ -43,37 +51,50 @@ class Propagation:
         """With a `world`, the ranks share each case's slices."""
         self._planner, self.machine, self._target, self._world = planner, machine, target, world
         self.goal, self._likelihood_starts, self._cases = goal, likelihood_starts, len(states)
-        self._strategy = Strategy(None, [], 0.0)
+        self._states, self._strategy = states, Strategy(None, {}, 0.0)
         if len(states):
             self._strategy = planner.choose(goal, states, likelihood_starts, target)
 
     def plan(self) -> Plan:
-        shared, cases = self._strategy.shared, self._cases
-        drafts = [shared] if shared else self._strategy.samples
-        built = [self._built(draft, cases if shared else 1, None) for draft in drafts]
-        seconds, memory = self._strategy.seconds, 0
-        for fit, program in built:
-            common, own = program.outline.memory(self._target.item_bytes)
-            arenas = self._target.arenas(program.outline, fit.slices * (cases if shared else 1))
-            trees = 1 if shared else self._shares(cases)
-            memory = max(memory, min((common + own * arenas) * trees, self._target.memory))
-            if fit.sliced:
-                rows = fit.slices * cases // len(built)
-                seconds += self._target.seconds(fit.problem, fit.tree, rows)
-                seconds -= self._target.seconds(fit.problem, fit.tree, cases) / len(built)
-        count = max(len(built), 1)
-        searches = [draft.search.best for draft in drafts]
+        shared, samples = self._strategy.shared, self._strategy.samples
+        parts = [self._plan_of(shared, self._cases, 1)] if shared else []
+        for case, draft in samples.items():
+            with self._blaming(self._states[case]):
+                parts.append(self._plan_of(draft, 1, self._shares(self._cases)))
+        count = max(len(parts), 1)
         return Plan(
             device=self.machine.describe(),
-            trees="per-case" if self._strategy.samples else "shared",
+            trees="per-case" if samples else "shared",
+            cases=self._cases,
+            entries=sum(part.entries for part in parts) / count,
+            largest_clique=max((part.largest_clique for part in parts), default=0.0),
+            messages=sum(part.messages for part in parts) // count,
+            slices=max((part.slices for part in parts), default=1),
+            memory=max((part.memory for part in parts), default=0),
+            seconds=self._strategy.seconds + sum(part.seconds for part in parts) / count,
+            search=max((part.search for part in parts), default="none", key=len),
+        )
+
+    def _plan_of(self, draft: Draft, cases: int, trees: int) -> Plan:
+        """For up to so many `trees` at once. Its seconds are those that slicing adds."""
+        target, (found, _, fit, program) = self._target, self._built(draft, cases, None)
+        common, own = program.outline.memory(target.item_bytes)
+        memory = common + own * target.arenas(program.outline, fit.slices * cases)
+        seconds = 0.0
+        if fit.sliced:
+            seconds = target.seconds(fit.problem, fit.tree, fit.slices * self._cases)
+            seconds = max(seconds - draft.seconds(target, cases) * self._cases / cases, 0.0)
+        return Plan(
+            device=self.machine.describe(),
+            trees="shared",
             cases=cases,
-            entries=sum(fit.slices * float(fit.tree.cliques.sum()) for fit, _ in built) / count,
-            largest_clique=max((float(fit.tree.cliques.max()) for fit, _ in built), default=0.0),
-            messages=sum(len(program.code.steps) for _, program in built) // count,
-            slices=max((fit.slices for fit, _ in built), default=1),
-            memory=memory,
+            entries=fit.slices * float(fit.tree.cliques.sum()),
+            largest_clique=float(fit.tree.cliques.max()),
+            messages=len(program.code.steps),
+            slices=fit.slices,
+            memory=memory * max(min(trees, target.memory // memory), 1),
             seconds=seconds,
-            search=max((best.method for best in searches if best), default="none", key=len),
+            search=found.method,
         )
 
     def run(self, inputs: Inputs, limits: Range, advance: Advance) -> Outcome:
@@ -89,10 +110,18 @@ class Propagation:
             alone = slice(case, case + 1)
             if draft := self._own_draft(inputs.states[case], self._target, keep=True):
                 draft.improve(self._target, 1)
-                outcome.put(alone, self._run_draft(draft, 1, inputs.of(alone), limits, advance))
+                with self._blaming(inputs.states[case]):
+                    outcome.put(alone, self._run_draft(draft, 1, inputs.of(alone), limits, advance))
             else:
                 advance(1)
         return outcome
+
+    @contextlib.contextmanager
+    def _blaming(self, states: Int32s) -> Iterator[None]:
+        try:
+            yield
+        except MemoryLimitError as error:
+            raise CaseOutOfReachError(str(error), states) from None
 
     def _shares(self, cases: int) -> int:
         """How many cases with trees of their own run at once."""
@@ -112,7 +141,6 @@ class Propagation:
         target = dataclasses.replace(
             whole, threads=1, memory=whole.memory // shares, sharers=shares
         )
-
         planners = threading.Semaphore(MOST_PLANNERS)
 
         def program_for(case: int) -> Program | None:
@@ -138,19 +166,20 @@ class Propagation:
     def _run_draft(
         self, draft: Draft, cases: int, inputs: Inputs, limits: Range, advance: Advance
     ) -> Outcome:
-        fit, program = self._built(draft, cases, self._world)
+        _, _, fit, program = self._built(draft, cases, self._world)
         draft.cases_served += len(inputs.states)
         return run_fitted(self.machine, fit, program, inputs, limits, advance, self._world)
 
-    def _built(self, draft: Draft, cases: int, world: "World | None") -> tuple[Fit, Program]:
+    def _built(self, draft: Draft, cases: int, world: "World | None") -> Built:
         target, best = self._target, draft.search.best
-        key = target.item_bytes, target.ranks, *target.shapes(cases)
-        if key in draft.built and draft.built[key][0] is best and not world:
-            _, fit, program = draft.built[key]
-            if sum(program.outline.memory(target.item_bytes)) <= target.memory:
-                return fit, program
+        purpose = target.item_bytes, target.ranks, *target.shapes(cases)
+        if draft.built and draft.built.found is best and draft.built.purpose == purpose:
+            memory = sum(draft.built.program.outline.memory(target.item_bytes))
+            if memory <= target.memory and not world:
+                return draft.built
         if best is None:
             raise MemoryLimitError(_too_wide(draft))
+        self._planner.make_room_for(draft)
         fit, outline = fitted(draft.problem, best.tree, target, cases)
         if world:  # searches may end differently, and the slices must be the same
             own = pickle.dumps((fit.tree, fit.sliced)) if world.rank == 0 else b""
@@ -160,9 +189,8 @@ class Propagation:
                 outline = outline_within(fit.problem, tree, target, -(-fit.slices // world.size))
         if outline is None:
             raise MemoryLimitError(_out_of_reach(draft, fit, target, cases))
-        program = program_of(outline)
-        draft.built = {key: (best, fit, program)}
-        return fit, program
+        draft.built = Built(best, purpose, fit, program_of(outline))
+        return draft.built
 
 
 _REMEDY = "observe more variables, ask about fewer, or simplify the model"

@@ -1,8 +1,10 @@
 """Runs one program over the cases, or over all their slices, whose answers it puts together."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from biowarp.compute.arrays import Int32s, Int64s
 from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
@@ -48,19 +50,17 @@ def run_fitted(
             _merge(outcome, owners, part, maximise=goal.kind == "best")
     if not world:
         return outcome
-    parts, outcome = gathered(outcome, world), Outcome.blank(cases, goal)
+    parts, outcome = Outcome(*gathered(outcome.arrays, world)), Outcome.blank(cases, goal)
     _merge(outcome, np.tile(np.arange(cases), ranks), parts, maximise=goal.kind == "best")
     return outcome
 
 
-def gathered(outcome: Outcome, world: "World") -> Outcome:
-    """The rows of all ranks, in their order."""
-    totals = world.concatenated(outcome.log2_totals)
-    rest = (
-        world.concatenated(array.ravel()).reshape(len(totals), *array.shape[1:])
-        for array in outcome.arrays[1:]
-    )
-    return Outcome(totals, *rest)
+def gathered(arrays: Iterable[NDArray[Any]], world: "World") -> list[NDArray[Any]]:
+    """The rows of all ranks, in their order. The first array has one dimension."""
+    first, *rest = arrays
+    whole = world.concatenated(first)
+    rows = (world.concatenated(each.ravel()).reshape(len(whole), *each.shape[1:]) for each in rest)
+    return [whole, *rows]
 
 
 def _run(

@@ -4,11 +4,12 @@ import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Int32s, Int64s
+from biowarp.compute.arrays import Int32s, Int64s, bytes_in
 from biowarp.inference.network import Network
 from biowarp.inference.planning.greedy import LARGEST_LOG2_CLIQUE
 from biowarp.inference.planning.patterns import own_pattern, shared_pattern
@@ -34,6 +35,15 @@ MOST_PLANNERS = 4
 """More threads than this only fight over Python's lock."""
 
 
+class Built(NamedTuple):
+    """A program, and what it was made from and for."""
+
+    found: Found
+    purpose: object
+    fit: Fit
+    program: Program
+
+
 @dataclass(eq=False)
 class Draft:
     """A problem and the search for its tree."""
@@ -41,7 +51,14 @@ class Draft:
     problem: Problem
     search: Search
     cases_served: int = 0
-    built: dict[object, tuple[Found, Fit, Program]] = field(default_factory=dict)
+    built: Built | None = None
+
+    @property
+    def nbytes(self) -> int:
+        tree = bytes_in(self.search.best.tree) if self.search.best else 0
+        return (
+            bytes_in(self.problem.leaves) + tree + (self.built.program.nbytes if self.built else 0)
+        )
 
     def seconds(self, target: Target, cases: int) -> float:
         best = self.search.best
@@ -67,13 +84,14 @@ class Draft:
 class Strategy:
     shared: Draft | None
     """None if each case is to have its own tree, or none is possible."""
-    samples: list[Draft]
-    """Of the cases' own trees."""
+    samples: dict[int, Draft]
+    """Some cases' own trees."""
     seconds: float
 
 
 class Planner:
-    def __init__(self, network: Network, trees: Trees) -> None:
+    def __init__(self, network: Network, trees: Trees, kept_bytes: int) -> None:
+        self._kept_bytes = kept_bytes
         self._network, self.tables, self._trees = network, tables_of(network), trees
         self._drafts: OrderedDict[object, Draft | None] = OrderedDict()
         self._lock = threading.Lock()
@@ -94,27 +112,27 @@ class Planner:
                 goal, shared_pattern(goal, states, likelihood_starts), target, cases
             )
             if shared is None:
-                return Strategy(None, [], 0.0)
+                return Strategy(None, {}, 0.0)
             is_forced = self._trees == "shared"
             limit = math.inf if is_forced else _RIVAL_SHARE * overhead
             shared.improve(target, cases, min(limit, most_seconds))
             if is_forced or shared.seconds(target, cases) <= overhead:
                 shared.improve(target, cases, most_seconds)
-                return Strategy(shared, [], shared.seconds(target, cases))
-        samples, seconds = [], 0.0
+                return Strategy(shared, {}, shared.seconds(target, cases))
+        samples, seconds = {}, 0.0
         sampled = np.linspace(0, cases - 1, min(cases, _SAMPLED_CASES)).astype(np.int64)
         for case in sampled:
             pattern = own_pattern(goal, states[case], likelihood_starts)
             if draft := self._kept(goal, pattern, target, 1):
                 draft.improve(target, 1, most_seconds)
-                samples.append(draft)
+                samples[int(case)] = draft
                 seconds += (1 + _SEARCH_SHARE) * draft.seconds(target, 1) * cases / len(sampled)
         seconds += overhead
         if shared and cases > 1 and shared.seconds(target, cases) < _LARGEST_CATCH_UP * seconds:
             shared.improve(target, cases, min(_RIVAL_SHARE * seconds, most_seconds))
             if shared.seconds(target, cases) < seconds:
                 shared.improve(target, cases, most_seconds)
-                return Strategy(shared, [], shared.seconds(target, cases))
+                return Strategy(shared, {}, shared.seconds(target, cases))
         return Strategy(None, samples, seconds)
 
     def own_draft(
@@ -123,6 +141,19 @@ class Planner:
         """For one case, not yet improved. None if it is plainly impossible."""
         make: Callable[..., Draft | None] = self._kept if keep else self._draft
         return make(goal, own_pattern(goal, states, likelihood_starts), target, 1)
+
+    def make_room_for(self, upcoming: Draft) -> None:
+        """For its next program. The other drafts keep what fits, the latest first."""
+        upcoming.built, room = None, self._kept_bytes
+        with self._lock:
+            for key, draft in [*reversed(self._drafts.items())]:
+                if draft and draft is not upcoming:
+                    if draft.nbytes > room:
+                        draft.built = None
+                    if draft.nbytes > room:
+                        del self._drafts[key]
+                    else:
+                        room -= draft.nbytes
 
     def _seconds_to_plan(self, cases: int, threads: int) -> float:
         network = self._network

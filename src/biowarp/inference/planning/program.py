@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biowarp.compute.arrays import Flags, Int32s, Int64s, offsets_of
+from biowarp.compute.arrays import Flags, Int32s, Int64s, bytes_in, offsets_of
 from biowarp.compute.jit import kernel
 from biowarp.inference import layout
 from biowarp.inference.planning.offsets import steps_of
@@ -59,7 +59,7 @@ class Outline:
         """The bytes that all cases have in common, and those for each set of lanes."""
         scales = 8 * len(self.tensors.sizes)
         sources = int(self.tensors.sizes[: len(self.problem.graph.batched)].sum())
-        code = 16 * sources + _STEP_BYTES * len(self.schedule.outputs)
+        code = 16 * sources + _STEP_BYTES * len(self.schedule.outputs) + 8 * self.problem.goal.width
         common = self.schedule.common_entries * item_bytes + scales + code
         own = self.schedule.own_entries * item_bytes + scales
         return common, own * self.shape.lanes if self.problem.pattern.many else 0
@@ -69,6 +69,10 @@ class Outline:
 class Program:
     outline: Outline
     code: Code
+
+    @property
+    def nbytes(self) -> int:
+        return bytes_in(self.code) + bytes_in(self.outline.tensors)
 
 
 def outline_of(problem: Problem, tree: Tree, shape: Shape) -> Outline:

@@ -16,7 +16,7 @@ from biowarp.inference.planning.search import HEAT, SECONDS_PER_ROTATION
 from biowarp.inference.planning.target import HOPELESS_SECONDS, Target, common_share
 from biowarp.inference.planning.tree import MESSAGE_COST, Tree, copy_of, cost_of, post_order
 
-_LARGEST_MESSAGE = 1 << 30  # offsets have 32 bits
+_LARGEST_MESSAGE, _LARGEST_IN_LANES = 1 << 30, 1 << 32  # offsets and a GPU's indexes have 32 bits
 _MOST_SWEEPS = 300  # after each cut
 _SEARCH_SHARE = 0.02  # of the run, after each cut
 _SHORTEST_SHARED_SECONDS = 0.05
@@ -40,9 +40,16 @@ def outline_within(problem: Problem, tree: Tree, target: Target, cases: int) -> 
         return None
     for shape in target.shapes(cases):
         outline = outline_of(problem, tree, shape)
-        if target.holds(*outline.memory(target.item_bytes), shape):
+        if _is_indexable(outline) and target.holds(*outline.memory(target.item_bytes), shape):
             return outline
     return None
+
+
+def _is_indexable(outline: Outline) -> bool:
+    """The parts of a long sum can be larger than any message."""
+    sizes, batched = outline.tensors.sizes, outline.tensors.batched
+    in_lanes = int(sizes[batched].max(initial=0)) * outline.shape.lanes
+    return int(sizes.max()) <= _LARGEST_MESSAGE and in_lanes <= _LARGEST_IN_LANES
 
 
 def fitted(problem: Problem, tree: Tree, target: Target, cases: int) -> tuple[Fit, Outline | None]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute import cuda
-from biowarp.compute.arrays import Floats, Int32s, Int64s
+from biowarp.compute.arrays import Floats, Int32s, Int64s, bytes_in
 from biowarp.compute.threads import Workers
 from biowarp.inference.engine.arithmetic import RANGES, Inputs, Outcome, Range
 from biowarp.inference.engine.cuda import build, jobs
@@ -157,8 +157,7 @@ class CudaMachine:
             yield group
 
     def _parts(self, inputs: Inputs, outcome: Outcome, most: int, multiple: int) -> list[slice]:
-        case_bytes = inputs.states[:1].nbytes + inputs.likelihoods[:1].nbytes
-        case_bytes += sum(array[:1].nbytes for array in outcome.arrays)
+        case_bytes = bytes_in([inputs.states[:1], inputs.likelihoods[:1], *outcome.of(slice(1))])
         size = min(most, max(self._case_bytes // case_bytes // multiple, 1) * multiple)
         ends = [*range(0, len(inputs.states), size), len(inputs.states)]
         return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
