@@ -189,3 +189,33 @@ def test_the_examples_run(tmp_path, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
     assert Model.read("cancer.bif").parents["Cancer"] == ("Smoker",)
     assert doctest.testmod(model_module).failed == 0
+
+
+LABELS = {"S": ["yes", "no"], "T": ["b", "a", "c"], "C": ["yes", "no"]}
+
+
+def test_pandas_tables_are_matched_by_their_labels():
+    pandas = pytest.importorskip("pandas")
+    expected = np.random.default_rng(0).dirichlet([1, 1], (2, 3))
+    labels = pandas.MultiIndex.from_product(LABELS.values(), names=LABELS)
+    entries = pandas.Series(expected.ravel(), labels).sort_index()
+    priors = {"S": pandas.Series({"no": 0.9, "yes": 0.1}), "T": pandas.Series([0.2, 0.3, 0.5])}
+    unnamed = entries.rename_axis([None] * 3)
+    for table in entries, entries.unstack("C"), entries.unstack("S"), unnamed, unnamed.unstack():
+        model = Model.bayesian(LABELS, {"C": ["S", "T"]}, {"C": table, **priors})
+        np.testing.assert_array_equal(model.tables["C"], expected)
+    assert [model.tables[name].tolist() for name in "ST"] == [[0.1, 0.9], [0.2, 0.3, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["yes", "nope"], "nope"),
+        (["yes", "yes"], "2 entries for S=yes"),
+        ([("yes", "a"), ("no", "a")], "a level of labels for each of"),
+    ],
+)
+def test_labels_that_do_not_fit_are_refused(labels, message):
+    pandas = pytest.importorskip("pandas")
+    with pytest.raises(InputError, match=message):
+        Model.markov({"S": LABELS["S"]}, [(["S"], pandas.Series([1, 2], pandas.Index(labels)))])

@@ -162,3 +162,12 @@ def test_ranks_write_the_answers_once_and_refuse_stdin():
     assert (together.returncode, together.stderr.count("cases/s")) == (0, 1)
     assert numbers(together.stdout) == pytest.approx(numbers(alone.stdout), abs=1e-9)
     assert "must be a file, not a pipe" in on_two_ranks("--cases", "-").stderr
+
+
+def test_a_model_is_saved_as_bif_only_when_asked(tmp_path):
+    saved = tmp_path / "copy.bif"
+    assert "use --write-bif" in infer(CANCER_FILE, "-o", saved, code=2).stderr
+    assert "only saves" in infer(CANCER_FILE, "--write-bif", saved, "--plan", code=2).stderr
+    assert not saved.exists()
+    infer(CANCER_FILE, "--write-bif", saved)
+    assert infer(saved).stdout == infer(CANCER_FILE).stdout

@@ -1,6 +1,7 @@
 """`infer` and compiled models, used as a user would use them."""
 
 import math
+import pickle
 import subprocess
 import sys
 
@@ -236,3 +237,14 @@ def test_pandas_is_needed_only_for_tables():
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert "5 cases" in done.stdout
     assert done.stderr.endswith("to_pandas needs pandas: pip install pandas\n")
+
+
+def test_a_used_model_can_be_pickled_for_other_processes():
+    compiled = Model.read(CANCER_FILE).compile(device="cpu", precision="float32")
+    expected = compiled.infer({"Smoker": "yes"}).posteriors
+    assert pickle.loads(pickle.dumps(compiled)).infer({"Smoker": "yes"}).posteriors == expected
+
+
+def test_an_empty_query_is_not_taken_for_all_variables():
+    with pytest.raises(OptionError, match="the query is empty"):
+        biowarp.infer(CANCER_FILE, query=[])

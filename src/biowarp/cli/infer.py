@@ -69,6 +69,7 @@ Examples:
     help="How to write the answers.",
 )
 @click.option("--plan", is_flag=True, help="Print the size, memory and time, and run nothing.")
+@click.option("--write-bif", metavar="FILE", help="Save the model as BIF, and run nothing.")
 @click.option(
     "--precision",
     type=options.choice(*PRECISIONS),

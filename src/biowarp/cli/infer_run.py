@@ -54,6 +54,7 @@ class InferRun:
     output: str
     chosen_format: Format | None
     plan: bool
+    write_bif: str | None
     precision: Precision
     trees: Trees
     resources: Resources
@@ -66,6 +67,10 @@ class InferRun:
         self._check_files()
         model = Model.read(self.model)
         log.debug("read %r", model)
+        if self.write_bif is not None:
+            if self._writes:
+                model.write_bif(self.write_bif)
+            return
         task = self.task or task_for(self.output) or "marginals"
         question = checked_question(model, task, list(query_in(self.query, model)))
         check_format(self._format, question, len(model.variables))
@@ -92,10 +97,14 @@ class InferRun:
         inputs = [name for name in (self.model, self.cases, self.evidence_file) if name is not None]
         if sum(map(is_standard_stream, inputs)) > 1:
             raise OptionError("standard input can be read only once; name files for the others")
+        asks = self.evidence or self.likelihoods or self.query or self.task or self.plan
+        has_files = len(inputs) > 1 or not is_standard_stream(self.output)
+        if self.write_bif is not None and (asks or has_files):
+            raise OptionError("--write-bif only saves the model; ask your question in another run")
         if self.resources.ranks > 1:
             refuse_pipes(inputs)
         if self._writes:
-            check_outputs([self.output], inputs)
+            check_outputs([self.output if self.write_bif is None else self.write_bif], inputs)
 
     def _batch(self, model: Model, memory: int) -> Batch:
         observed = list(evidence_in(self.evidence, model))

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Answerer:
     ) -> None:
         check_choice("the precision", precision, PRECISIONS)
         check_choice("trees", trees, TREES)
-        self.model = model
+        self.model, self._settings = model, (resources, precision, trees)
         self.memory = resources.data_bytes(with_gpu=resources.device.startswith("cuda"))
         self._block_bytes = self.memory // _BLOCK_SHARE
         if world:  # all ranks must cut the batch alike
@@ -64,6 +64,10 @@ class Answerer:
             model.network, resources, precision=precision, trees=trees, world=world
         )
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy makes its own plans."""
+        return type(self), (self.model, *self._settings)
 
     def blocks(self, question: Question, batch: Batch) -> list[range]:
         """As few as memory allows, since each is planned anew. No cases make one empty block."""

@@ -5,12 +5,13 @@ from typing import overload
 
 import numpy as np
 
+from biowarp.errors import OptionError
 from biowarp.inference.answerer import Answerer, refuse_impossible, warn_of_impossible
 from biowarp.inference.evidence.batch import Batch
 from biowarp.inference.evidence.sources import CaseSource, Evidence, Likelihoods, gather
 from biowarp.inference.model import Model
 from biowarp.inference.options import checked_question, names_in
-from biowarp.inference.questions import Plan, Task
+from biowarp.inference.questions import Plan, Question, Task
 from biowarp.inference.result import Inference, Inferences
 
 OneOrMore = str | Iterable[str]
@@ -77,7 +78,7 @@ class CompiledModel:
         Raises:
             ImpossibleEvidenceError: Without `cases`. Among them, such a case is only marked.
         """
-        question = checked_question(self.model, task, names_in(query))
+        question = self._question(task, query)
         batch = self._batch(evidence, cases, likelihoods, labels)
         answered = self._answerer.answer_all(question, batch)
         if cases is None:
@@ -97,11 +98,16 @@ class CompiledModel:
         labels: OneOrMore | None = None,
     ) -> Plan:
         """The size, memory and time that `infer` would take, without running it."""
-        question = checked_question(self.model, task, names_in(query))
+        question = self._question(task, query)
         return self._answerer.plan(question, self._batch(evidence, cases, likelihoods, labels))
 
     def __repr__(self) -> str:
         return f"<CompiledModel of {self.model!r}>"
+
+    def _question(self, task: Task, query: OneOrMore | None) -> Question:
+        if not (names := names_in(query)) and query is not None and task != "evidence":
+            raise OptionError("the query is empty; name some variables, or leave it out for all")
+        return checked_question(self.model, task, names)
 
     def _batch(
         self,

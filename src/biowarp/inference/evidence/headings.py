@@ -86,7 +86,7 @@ def roles_in(table: Table, model: Model, labels: Collection[str]) -> Roles:
     if unexpected := [repr(name) for name in others if not _is_id(name)]:
         warnings.warn(
             f"{place}: only copied to the output, since the model has no such variable: "
-            f"{listed(unexpected)}; if that is meant, say so with --label",
+            f"{listed(unexpected)}; if that is meant, say so with --label, or labels= in Python",
             BiowarpWarning,
             stacklevel=2,
         )
@@ -135,5 +135,5 @@ def _refuse_misspelt(heading: str, roles: Roles, model: Model, place: str) -> No
     raise InputError(
         f"{place}: there is no variable {heading!r}; did you mean "
         f"{' or '.join(map(repr, (absent or suspects)[:3]))}? To copy the column to the output "
-        "instead, name it with --label"
+        "instead, name it as a label (--label, or labels= in Python)"
     )

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from biowarp.errors import InputError
 from biowarp.inference.formats.draft import Draft, Table, numbered_states
+from biowarp.inference.formats.labelled import in_order_of_states, is_labelled
 from biowarp.inference.names import unknown_variable
 
 States = Mapping[str, Sequence[str] | int]
@@ -63,6 +64,9 @@ def _names(names: object, what: str) -> list[str]:
 
 def _add_table(draft: Draft, names: Sequence[str], given: object) -> None:
     scope = draft.scope(names)
+    if is_labelled(given):
+        states = {name: draft.variables[at].states for name, at in zip(names, scope, strict=True)}
+        given = in_order_of_states(given, states, draft.title(scope))
     try:
         values = np.asarray(given)
         if np.iscomplexobj(values):

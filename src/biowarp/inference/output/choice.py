@@ -11,11 +11,17 @@ Format = Literal["bars", "json", "csv", "tsv", "uai"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 UAI_NAMES: dict[Task, str] = {"marginals": "MAR", "evidence": "PR", "mpe": "MPE", "map": "MMAP"}
+_FOREIGN = ("bif", "xmlbif", "bifxml", "net", "xdsl", "xlsx", "xls", "parquet", "html", "pdf")
 
 
 def format_for(path: str | os.PathLike[str]) -> Format:
     if task_for(path):
         return "uai"
+    if _extension(path) in _FOREIGN:
+        raise OptionError(
+            f"answers cannot be written as .{_extension(path)}; name a .csv, .tsv or .json file, "
+            "or choose a format. To save the model as BIF, use --write-bif or Model.write_bif"
+        )
     return next((name for name in FORMATS if name == _extension(path)), "csv")
 
 
