@@ -35,8 +35,8 @@ def engine(network, where, threads=3, memory=None, **options):
     """`memory` is for tables alone."""
     made = Engine(network, Resources.checked(where, threads), **options)
     if memory:
-        target = made._target
-        made._target = lambda *given: Target(**vars(target(*given)) | {"memory": memory})
+        target = made._runner._target
+        made._runner._target = lambda *given: Target(**vars(target(*given)) | {"memory": memory})
     return made
 
 
@@ -120,6 +120,56 @@ def test_a_grid_equals_a_sweep_however_it_is_run(where, side, states):
                 answers.probabilities, plain.probabilities[chosen], atol=1e-11
             )
     assert answers.plan.slices > 1
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_long_tree_recomputes_its_messages_rather_than_be_sliced(where, count):
+    random, sizes = np.random.default_rng(3), [12] * 300
+    pairs = [(one, one + step) for step in (1, 4) for one in range(len(sizes) - step)]
+    tables = [(pair, 0.1 + random.random((12, 12))) for pair in pairs]
+    network = Network.of(sizes, tables, is_bayesian=False)
+    cases, question = nothing_observed(network, count), all_marginals(network)
+    cases.states[1::2, ::3], cases.states[2:, 1::3] = 1, 2
+    roomy = engine(network, "cpu", 1, trees="shared").answer(question, cases)
+    limit = roomy.plan.memory * 2 // 3
+    tight = engine(network, where, 1, memory=limit, trees="shared").answer(question, cases)
+    assert tight.plan.slices == 1
+    assert tight.plan.messages > 1.1 * roomy.plan.messages
+    np.testing.assert_allclose(tight.probabilities, roomy.probabilities, atol=1e-12)
+    np.testing.assert_allclose(tight.log10_evidence, roomy.log10_evidence, rtol=1e-12)
+
+
+@pytest.mark.parametrize("trees", ["shared", "per-case"])
+def test_recomputed_messages_equal_brute_force(where, trees, monkeypatch):
+    shapes = Target.shapes
+    monkeypatch.setattr(Target, "shapes", lambda *given: shapes(*given)[-1:])
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        network = random_network(random, 10, bayesian=seed % 2 == 0, sizes=(2, 2, 3))
+        cases = random_cases(random, network, [1, 4][seed % 3 > 0])
+        question = random_question(random, network, "marginals")
+        answers = engine(network, where, trees=trees).answer(question, cases)
+        assert check(network, question, cases, answers) == len(cases)
+
+
+def test_marginals_that_are_hopeless_together_are_found_in_groups(where):
+    random, causes, findings = np.random.default_rng(0), 150, 400
+    priors = random.dirichlet([1, 1], causes)
+    parents = [random.choice(causes, 4, replace=False) for _ in range(findings)]
+    given = random.dirichlet([1, 1], (findings, 2, 2, 2, 2))
+    tables = [([cause], prior) for cause, prior in enumerate(priors)]
+    tables += [([*parents[at], causes + at], given[at]) for at in range(findings)]
+    network = Network.of([2] * (causes + findings), tables, is_bayesian=True)
+    cases = nothing_observed(network, 2)
+    cases.states[1, 7] = 1
+    answers = engine(network, where).answer(all_marginals(network), cases)
+    assert answers.log10_evidence == pytest.approx([0, np.log10(priors[7, 1])])
+    for row in answers.probabilities:
+        expected = [
+            np.einsum("abcde,a,b,c,d", given[at], *priors[parents[at]]) for at in range(400)
+        ]
+        np.testing.assert_allclose(row.reshape(-1, 2), [*priors, *expected], atol=1e-12)
+        priors[7] = 0, 1
 
 
 def test_many_cases_pass_through_few_arenas(where):

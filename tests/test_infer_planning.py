@@ -1,8 +1,10 @@
 """Which trees the planner chooses and keeps, and how ranks share one case."""
 
+import gc
 import json
 import subprocess
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -69,6 +71,17 @@ def test_kept_plans_stay_within_their_share_of_the_memory():
         assert 3e6 < tracemalloc.get_traced_memory()[0] < 12e6
     finally:
         tracemalloc.stop()
+
+
+def test_dropped_trees_need_no_garbage_collector(wide_graph):
+    search = Search(wide_graph, 1.0, threads=1)
+    search.improve(lambda _: 0.01)
+    gc.disable()
+    try:
+        watched, search = weakref.ref(search), None
+        assert watched() is None
+    finally:
+        gc.enable()
 
 
 def test_no_index_on_a_gpu_needs_more_than_32_bits():

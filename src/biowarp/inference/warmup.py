@@ -1,5 +1,6 @@
 """Compile every kernel that inference can need, by asking small questions that need them."""
 
+import itertools
 import os
 
 import numpy as np
@@ -23,4 +24,8 @@ def warm_up(device: str) -> None:
         compiled = model.compile(device=device, precision=precision, threads=1)
         compiled.infer(cases=cases).write(os.devnull, "csv")
     model.compile(device="cpu", threads=1).infer(cases=cases)
+    extremes = [[1, 1e-300]] * 3 + [[1e-300, 1]] * 6 + [[1, 1e-300]] * 3  # need logarithms
+    factors = [([name], weights) for name, weights in zip(names, extremes, strict=True)]
+    copies = [(pair, np.eye(2)) for pair in itertools.pairwise(names)]
+    Model.markov(model.states, [*factors, *copies]).compile(device="cpu").infer()
     distinct_cells(np.zeros(1))

@@ -10,6 +10,10 @@ Advance = Callable[[float], None]
 """Is told how many more cases are done."""
 
 
+def ignore_progress(done: float) -> None:
+    pass
+
+
 class Machine(Protocol):
     def describe(self) -> str: ...
 

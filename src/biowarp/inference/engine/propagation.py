@@ -55,6 +55,11 @@ class Propagation:
         if len(states):
             self._strategy = planner.choose(goal, states, likelihood_starts, target)
 
+    @property
+    def seconds(self) -> float:
+        """An estimate that leaves slicing out."""
+        return self._strategy.seconds
+
     def plan(self) -> Plan:
         shared, samples = self._strategy.shared, self._strategy.samples
         parts = [self._plan_of(shared, self._cases, 1)] if shared else []

@@ -14,6 +14,9 @@ from biowarp.inference.layout import SUMMED, UNIT
 from biowarp.inference.planning.graph import Graph
 from biowarp.inference.planning.tree import Tree
 
+# The rows of the table of messages, which is by node.
+_UP, _DOWN, _IS_DROPPED, _STACK = range(4)
+
 
 class Products(NamedTuple):
     """The leaves, and then each product after its operands."""
@@ -29,8 +32,13 @@ class Products(NamedTuple):
     """By variable: its product, or UNIT."""
 
 
-def products_of(graph: Graph, tree: Tree, nodes: Int32s, turns: Int32s, asked: Flags) -> Products:
-    """`nodes` are in post-order, and `turns` say where among them each variable is summed out."""
+def products_of(
+    graph: Graph, tree: Tree, nodes: Int32s, turns: Int32s, asked: Flags, dropped: Flags
+) -> Products:
+    """`nodes` are in post-order, and `turns` say where among them each variable is summed out.
+
+    The `dropped` nodes' upward messages are made again when the way down needs them.
+    """
     node_count, variable_count = len(tree.sizes), len(graph.sizes)
     queried = np.flatnonzero(asked & (graph.sizes > 1))
     queried = queried[np.argsort(turns[queried], kind="stable")]
@@ -41,7 +49,7 @@ def products_of(graph: Graph, tree: Tree, nodes: Int32s, turns: Int32s, asked: F
     guests = queried[np.argsort(hosts[queried], kind="stable")].astype(np.int32)
     guest_starts = np.searchsorted(hosts[guests], np.arange(node_count + 1))
     widest = int(tree.widths.max())
-    most = 2 * node_count + 2 * len(queried)
+    most = 2 * node_count + 2 * len(queried) + int(dropped.sum())
     products = Products(
         np.zeros((most, 2), np.int32),
         np.zeros(most, np.int32),
@@ -53,8 +61,8 @@ def products_of(graph: Graph, tree: Tree, nodes: Int32s, turns: Int32s, asked: F
     products.kept_ranges[:node_count, 0] = len(guests) + widest * np.arange(node_count)
     products.kept_ranges[:node_count, 1] = products.kept_ranges[:node_count, 0] + tree.widths
     scope_ranges = products.kept_ranges[:node_count].copy()
-    messages = np.zeros((2, node_count), np.int64)
-    messages[0] = np.arange(node_count)
+    messages = np.zeros((4, node_count), np.int64)
+    messages[_UP], messages[_IS_DROPPED] = np.arange(node_count), dropped
     groups = np.empty((2 * widest + 2, 5), np.int64)
     _list_products(
         graph, tree, nodes, needed, guest_starts, scope_ranges, messages, groups, products
@@ -160,6 +168,26 @@ def _list_marginals(graph: Graph, groups: Int64s, products: Products) -> None:
             height += 1
 
 
+@helper
+def _restore(
+    tree: Tree, node: int, scope_ranges: Int64s, messages: Int64s, products: Products
+) -> None:
+    """Make a dropped upward message again, after those that it needs."""
+    messages[_STACK, 0], height = node, messages[_IS_DROPPED, node]
+    while height:
+        top = messages[_STACK, height - 1]
+        one, other = tree.children[top, 0], tree.children[top, 1]
+        if messages[_IS_DROPPED, one] or messages[_IS_DROPPED, other]:
+            messages[_STACK, height] = one if messages[_IS_DROPPED, one] else other
+            height += 1
+        else:
+            left, right = messages[_UP, one], messages[_UP, other]
+            first, last = scope_ranges[top, 0], scope_ranges[top, 1]
+            messages[_UP, top] = _append(products, left, right, first, last)
+            messages[_IS_DROPPED, top] = False
+            height -= 1
+
+
 @kernel
 def _list_products(
     graph: Graph,
@@ -172,11 +200,10 @@ def _list_products(
     groups: Int64s,
     products: Products,
 ) -> None:
-    """`messages` gets each node's upward product in row 0 and its downward one in row 1."""
     for node in nodes:
-        one, other = messages[0, tree.children[node, 0]], messages[0, tree.children[node, 1]]
+        one, other = messages[_UP, tree.children[node, 0]], messages[_UP, tree.children[node, 1]]
         up = _append(products, one, other, scope_ranges[node, 0], scope_ranges[node, 1])
-        messages[0, node], products.operations[up] = up, tree.operations[node]
+        messages[_UP, node], products.operations[up] = up, tree.operations[node]
     products.counts[1] = products.counts[0]
     for turn in range(len(nodes) - 1, -1, -1):
         node = nodes[turn]
@@ -184,11 +211,13 @@ def _list_products(
             child, sibling = tree.children[node, side], tree.children[node, 1 - side]
             if not needed[child]:
                 continue
+            _restore(tree, as_word(sibling), scope_ranges, messages, products)
             first, last = scope_ranges[child, 0], scope_ranges[child, 1]
-            down = _append(products, messages[1, node], messages[0, sibling], first, last)
-            messages[1, child] = down
+            down = _append(products, messages[_DOWN, node], messages[_UP, sibling], first, last)
+            messages[_DOWN, child] = down
             if guest_starts[child] < guest_starts[child + 1]:
-                groups[0, 0], groups[0, 1] = messages[0, child], down
+                _restore(tree, as_word(child), scope_ranges, messages, products)
+                groups[0, 0], groups[0, 1] = messages[_UP, child], down
                 groups[0, 2] = tree.sizes[child]
                 groups[0, 3], groups[0, 4] = guest_starts[child], guest_starts[child + 1]
                 _list_marginals(graph, groups, products)

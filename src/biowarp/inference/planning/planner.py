@@ -94,7 +94,7 @@ class Planner:
         self._kept_bytes = kept_bytes
         self._network, self.tables, self._trees = network, tables_of(network), trees
         self._drafts: OrderedDict[object, Draft | None] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def choose(
         self,
@@ -177,7 +177,9 @@ class Planner:
         )
         with self._lock:
             if key not in self._drafts:
-                self._drafts[key] = self._draft(goal, pattern, target, cases)
+                self._drafts[key] = draft = self._draft(goal, pattern, target, cases)
+                if draft:
+                    self.make_room_for(draft)
                 if len(self._drafts) > _KEPT_TREES:
                     self._drafts.popitem(last=False)
             self._drafts.move_to_end(key)

@@ -8,6 +8,7 @@ import numpy as np
 from biowarp.compute.arrays import Flags, Int32s, Int64s, bytes_in, offsets_of
 from biowarp.compute.jit import kernel
 from biowarp.inference import layout
+from biowarp.inference.planning.checkpoints import dropped_nodes
 from biowarp.inference.planning.offsets import steps_of
 from biowarp.inference.planning.passes import products_of
 from biowarp.inference.planning.problem import Problem
@@ -79,7 +80,10 @@ def outline_of(problem: Problem, tree: Tree, shape: Shape) -> Outline:
     graph, goal = problem.graph, problem.goal
     nodes = post_order(tree)
     turns = elimination_turns(tree, nodes, len(graph.sizes))
-    products = products_of(graph, tree, nodes, turns, goal.columns >= 0)
+    dropped = np.zeros(len(tree.sizes), np.bool_)
+    if shape.recomputes:
+        dropped = dropped_nodes(tree, nodes, many=problem.pattern.many)
+    products = products_of(graph, tree, nodes, turns, goal.columns >= 0, dropped)
     if goal.kind == "joint":
         turns[goal.variables] = len(nodes) + np.arange(len(goal.variables))
     variables = np.argsort(turns, kind="stable")

@@ -6,7 +6,7 @@ Only goatd watches the clock.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,8 @@ class Found(NamedTuple):
     method: str
 
 
-_Attempt = Callable[[], Found | None]
+_Attempt = Callable[["Search"], Found | None]
+"""Is not bound to its search, since that cycle would keep dropped trees in memory."""
 
 
 class Search:
@@ -46,27 +47,24 @@ class Search:
         self.spent = 0.0
         self._graph, self._common_share, self._threads = graph, common_share, threads
         self._level = 0
-        self._pending: Iterator[tuple[float, list[_Attempt]]] = iter(())
-        self._next: tuple[float, list[_Attempt]] | None = None
+        self._pending: list[tuple[float, list[_Attempt]]] = []
         self._keep(self._greedy(weighted=True))
 
     def improve(self, allowance: Callable[[Found | None], float]) -> None:
         """`allowance` gives the seconds that may be spent in all, in view of the best so far."""
         while True:
-            while self._next is None:
-                if (upcoming := next(self._pending, None)) is None:
-                    self._pending, self._level = iter(self._rounds(self._level)), self._level + 1
-                self._next = upcoming
-            seconds, attempts = self._next
+            if not self._pending:
+                self._pending, self._level = self._rounds(self._level), self._level + 1
+            seconds, attempts = self._pending[0]
             if self.spent + seconds > allowance(self.best):
                 return
             if len(attempts) == 1:
-                self._keep(attempts[0]())
+                self._keep(attempts[0](self))
             else:
                 with Workers(len(attempts)) as workers:
-                    for found in workers.map(lambda attempt: attempt(), attempts):
+                    for found in workers.map(lambda attempt: attempt(self), attempts):
                         self._keep(found)
-            self.spent, self._next = self.spent + seconds, None
+            self.spent, self._pending = self.spent + seconds, self._pending[1:]
 
     def _keep(self, found: Found | None) -> None:
         if found and (self.best is None or found.cost < self.best.cost):
@@ -77,23 +75,21 @@ class Search:
         greedy_seconds = _GREEDY_SECONDS_PER_AXIS * (len(self._graph.scopes) + 200)
         sweep_seconds = SECONDS_PER_ROTATION * (len(self._graph.batched) + 100)
         if level == 0:
+            quench_seconds = sweep_seconds * _QUENCH_SWEEPS
             return [
-                (
-                    sweep_seconds * _QUENCH_SWEEPS,
-                    [lambda: self._annealed(self.best, _QUENCH_SWEEPS, 0)],
-                ),
-                (greedy_seconds, [self._quenched_greedy]),
+                (quench_seconds, [Search._quenched]),
+                (greedy_seconds, [Search._quenched_greedy]),
             ]
         sweeps = _FIRST_SWEEPS << level - 1
         seconds = sweep_seconds * sweeps
         threads = self._threads if seconds >= _SHORTEST_THREADED_SECONDS else 1
-        kinds = [self._reheated]
+        kinds = [Search._reheated]
         if sweeps >= _SWEEPS_WORTH_A_NEW_START or threads > 2 or self.best is None:
-            kinds += [self._decomposed] * (has_goatd() and sweeps >= _SWEEPS_WORTH_A_NEW_START)
-            kinds += [self._restarted]
+            kinds += [Search._decomposed] * (has_goatd() and sweeps >= _SWEEPS_WORTH_A_NEW_START)
+            kinds += [Search._restarted]
         count = -(-len(kinds) // threads) * threads
         attempts: list[_Attempt] = [
-            functools.partial(kind, sweeps, seconds, 1024 * level + seed)
+            functools.partial(kind, sweeps=sweeps, seconds=seconds, seed=1024 * level + seed)
             for seed, kind in zip(range(count), itertools.cycle(kinds))
         ]
         return [(seconds, attempts[first : first + threads]) for first in range(0, count, threads)]
@@ -116,6 +112,9 @@ class Search:
         anneal(self._graph, tree, self._common_share, sweeps=sweeps, heat=heat, seed=seed)
         found = self._found(tree, start.method.partition(",")[0] + ", then annealing")
         return found if found and found.cost < start.cost else start
+
+    def _quenched(self) -> Found | None:
+        return self._annealed(self.best, _QUENCH_SWEEPS, 0)
 
     def _quenched_greedy(self) -> Found | None:
         return self._annealed(self._greedy(weighted=False), _QUENCH_SWEEPS, 0)

@@ -12,3 +12,5 @@ class Shape(NamedTuple):
     """The outputs that keep the device busy, over all lanes. Long sums are cut to give as many."""
     in_waves: bool
     """Whether all steps that are ready run together. One at a time takes less memory."""
+    recomputes: bool = False
+    """Whether most upward messages are dropped, and made again on the way down."""

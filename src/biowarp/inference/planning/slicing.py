@@ -13,12 +13,14 @@ from biowarp.inference.planning.graph import graph_of
 from biowarp.inference.planning.problem import Problem
 from biowarp.inference.planning.program import Outline, outline_of
 from biowarp.inference.planning.search import HEAT, SECONDS_PER_ROTATION
+from biowarp.inference.planning.shape import Shape
 from biowarp.inference.planning.target import HOPELESS_SECONDS, Target, common_share
 from biowarp.inference.planning.tree import MESSAGE_COST, Tree, copy_of, cost_of, post_order
 
 _LARGEST_MESSAGE, _LARGEST_IN_LANES = 1 << 30, 1 << 32  # offsets and a GPU's indexes have 32 bits
 _MOST_SWEEPS = 300  # after each cut
 _SEARCH_SHARE = 0.02  # of the run, after each cut
+_BARELY_CHANGED = 0.98
 _SHORTEST_SHARED_SECONDS = 0.05
 
 
@@ -38,11 +40,15 @@ def outline_within(problem: Problem, tree: Tree, target: Target, cases: int) -> 
     largest = tree.sizes.max()
     if largest > min(_LARGEST_MESSAGE, target.memory // target.item_bytes):
         return None
-    for shape in target.shapes(cases):
+    has_way_down = problem.goal.kind == "marginals" and len(problem.goal.variables) > 0
+    shapes = [shape for shape in target.shapes(cases) if has_way_down or not shape.recomputes]
+
+    def if_it_fits(shape: Shape) -> Outline | None:
         outline = outline_of(problem, tree, shape)
-        if _is_indexable(outline) and target.holds(*outline.memory(target.item_bytes), shape):
-            return outline
-    return None
+        fits = _is_indexable(outline) and target.holds(*outline.memory(target.item_bytes), shape)
+        return outline if fits else None
+
+    return next(filter(None, map(if_it_fits, shapes)), None)
 
 
 def _is_indexable(outline: Outline) -> bool:
@@ -70,7 +76,9 @@ def fitted(problem: Problem, tree: Tree, target: Target, cases: int) -> tuple[Fi
             if outline or variable is None:
                 return fit, outline
         assert variable is not None
-        fit = _improved(_cut(fit, variable), cases, _SEARCH_SHARE * seconds)
+        before, fit = cost_of(fit.tree, 1.0), _cut(fit, variable)
+        if cost_of(fit.tree, 1.0) < _BARELY_CHANGED * before:
+            fit = _improved(fit, cases, _SEARCH_SHARE * seconds)
 
 
 def with_pins(problem: Problem, sliced: tuple[int, ...]) -> Problem:

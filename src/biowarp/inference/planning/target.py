@@ -57,7 +57,9 @@ class Target:
                 shapes.append(Shape(self.width, lanes, 1 << 10, True))
             else:
                 shapes.append(Shape(self.width, lanes, 4 * self.width, False))
-        return [*shapes, shapes[-1]._replace(in_waves=False)][: len(shapes) + shapes[-1].in_waves]
+        if shapes[-1].in_waves:
+            shapes.append(shapes[-1]._replace(in_waves=False))
+        return [*shapes, shapes[-1]._replace(recomputes=True)]
 
     def holds(self, common_bytes: int, own_bytes: int, shape: Shape) -> bool:
         if shape.lanes > 1 and not self.is_gpu and own_bytes > _LARGEST_CPU_LANES_BYTES:

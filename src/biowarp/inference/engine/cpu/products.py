@@ -72,7 +72,12 @@ def scale_of(
 
 
 @helper
-def _offset(step: Int64s, offsets: Int32s, kind: int, operand: int, index: int) -> int:
+def entry_at(arenas: Arenas, is_batched: int, place: int, lanes: int, lane: int) -> float:
+    return np.float64(arenas.own[place * lanes + lane] if is_batched else arenas.common[place])
+
+
+@helper
+def offset_at(step: Int64s, offsets: Int32s, kind: int, operand: int, index: int) -> int:
     return item(offsets, step[LIST_STARTS + kind] + operand * step[LIST_LENGTHS + kind] + index)
 
 
@@ -90,7 +95,7 @@ def _operand(
     else:
         is_same = which != OUT and lines.rises_by(memory, offsets, at, 0)
         access = _SAME if is_same else _SCATTERED
-    base = step[layout.PLACES + which] + _offset(step, offsets, as_word(OUTER), which, outer)
+    base = step[layout.PLACES + which] + offset_at(step, offsets, as_word(OUTER), which, outer)
     if access != _SCATTERED:
         base += item(offsets, at)
     return _Operand(memory, base * stride, stride, access, at)

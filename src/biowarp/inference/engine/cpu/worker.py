@@ -10,8 +10,16 @@ from biowarp.compute.jit import helper, kernel
 from biowarp.compute.machine_words import as_word, atomic_add, atomic_load, fence
 from biowarp.inference import layout
 from biowarp.inference.engine.arithmetic import Inputs, Outcome, Range
-from biowarp.inference.engine.cpu.products import Arenas, Reals, multiply, power_of_two, scale_of
-from biowarp.inference.layout import LEFT, LIST_LENGTHS, LIST_STARTS, RIGHT
+from biowarp.inference.engine.cpu.products import (
+    Arenas,
+    Reals,
+    entry_at,
+    multiply,
+    power_of_two,
+    scale_of,
+)
+from biowarp.inference.engine.cpu.traceback import trace
+from biowarp.inference.layout import LIST_LENGTHS
 from biowarp.inference.planning.program import Code
 
 FINISHED = -2
@@ -61,10 +69,8 @@ def work(
                 return ticket
         fence()
         kind = tasks[index, layout.STEP]
-        first, last = (
-            as_word(tasks[index, layout.FIRST_UNIT]),
-            as_word(tasks[index, layout.LAST_UNIT]),
-        )
+        first = as_word(tasks[index, layout.FIRST_UNIT])
+        last = as_word(tasks[index, layout.LAST_UNIT])
         count = min(job.lanes, job.last_case - case)
         lost = outcome.lost[case : case + count]
         effort += last - first
@@ -81,7 +87,9 @@ def work(
                 if kind == layout.COLLECT:
                     _collect(code, job, arenas, outcome, case + lane, lane, first, last)
                 else:
-                    _trace(code, job, arenas, outcome.choices[case + lane], lane)
+                    trace(
+                        code, arenas, outcome.choices[case + lane], job.lanes, lane, in_logs=False
+                    )
         fence()
         atomic_add(counters, DONE, 1)
         ticket = NO_TICKET
@@ -132,11 +140,6 @@ def _fill(
 
 
 @helper
-def _entry(arenas: Arenas, is_batched: int, place: int, lanes: int, lane: int) -> float:
-    return np.float64(arenas.own[place * lanes + lane] if is_batched else arenas.common[place])
-
-
-@helper
 def _collect(
     code: Code,
     job: Job,
@@ -152,58 +155,12 @@ def _collect(
         is_batched, place = output[layout.IS_BATCHED], output[layout.PLACE]
         size, total = output[layout.LAST] - output[layout.FIRST], 0.0
         for entry in range(max(size, 1)):
-            total += _entry(arenas, is_batched, place + entry, job.lanes, lane)
+            total += entry_at(arenas, is_batched, place + entry, job.lanes, lane)
         if index == 0:
             _, exponent = scale_of(arenas, output[layout.TENSOR], is_batched, job.lanes, lane)
             bits = int(np.float64(total).view(np.int64)) >> 52
             fraction = total * power_of_two(1023 - bits)  # so that large exponents cancel exactly
             outcome.log2_totals[case] = math.log2(fraction) + (exponent + bits - 1023)
         for entry in range(size if total > 0 else 0):
-            value = _entry(arenas, is_batched, place + entry, job.lanes, lane)
+            value = entry_at(arenas, is_batched, place + entry, job.lanes, lane)
             outcome.probabilities[case, code.columns[output[layout.FIRST] + entry]] = value / total
-
-
-@helper
-def _trace(code: Code, job: Job, arenas: Arenas, choices: Int32s, lane: int) -> None:
-    """From the root down, find each maximum's term again. `choices` starts as zeros."""
-    for index in range(len(code.steps) - 1, -1, -1):
-        step = code.steps[index]
-        if step[layout.OPERATION] != layout.MAXIMISED or step[layout.TERM_BITS] == 0:
-            continue
-        left = _offset_of(code, step[layout.TENSORS + LEFT], choices)
-        right = _offset_of(code, step[layout.TENSORS + RIGHT], choices)
-        outer, outer_count = (
-            step[LIST_STARTS + layout.OUTER_TERMS],
-            step[LIST_LENGTHS + layout.OUTER_TERMS],
-        )
-        inner, inner_count = (
-            step[LIST_STARTS + layout.INNER_TERMS],
-            step[LIST_LENGTHS + layout.INNER_TERMS],
-        )
-        best, best_left, best_right = -1.0, left, right
-        for high in range(outer, outer + outer_count):
-            for low in range(inner, inner + inner_count):
-                one = left + code.offsets[high] + code.offsets[low]
-                other = right + code.offsets[high + outer_count] + code.offsets[low + inner_count]
-                at = step[layout.PLACES + LEFT] + one
-                value = _entry(arenas, step[layout.BATCHED + LEFT], at, job.lanes, lane)
-                at = step[layout.PLACES + RIGHT] + other
-                value *= _entry(arenas, step[layout.BATCHED + RIGHT], at, job.lanes, lane)
-                if value > best:
-                    best, best_left, best_right = value, one, other
-        for which in range(2):
-            scope = code.scopes[step[layout.TENSORS + which]]
-            offset = best_right if which else best_left
-            for place in range(scope[0], 0, -1):
-                offset, choices[scope[place]] = divmod(offset, as_word(code.counts[scope[place]]))
-    for variable in range(len(choices)):
-        choices[variable] = code.states[code.state_starts[variable] + choices[variable]]
-
-
-@helper
-def _offset_of(code: Code, tensor: int, choices: Int32s) -> int:
-    offset = 0
-    for place in range(1, code.scopes[tensor, 0] + 1):
-        variable = code.scopes[tensor, place]
-        offset = offset * code.counts[variable] + choices[variable]
-    return offset
