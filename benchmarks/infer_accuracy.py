@@ -54,9 +54,9 @@ def main() -> None:
     folder, device = options.folder, options.device
     print(harness.processor())
     harness.print_table(("network, no evidence", "seconds", "peak, MB"))
-    for name in ("link", "munin1") if device == "cpu" else ():  # while this process is small
+    for name in "link", "munin1":  # while this process is small
         path = folder / f"bif/{name}.bif.gz"
-        run = harness.run(*harness.BIOWARP, "infer", path, "--device", "cpu", "--format", "json")
+        run = harness.run(*harness.BIOWARP, "infer", path, "--device", device, "--format", "json")
         harness.print_row(name, f"{run.seconds:.1f}", f"{run.peak_megabytes:.0f}")
     harness.print_table(("network", "reading, s", "posteriors", "log10 P(evidence)"))
     for path in sorted(folder.glob("bif/*.bif.gz")):

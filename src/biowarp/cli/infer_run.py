@@ -91,6 +91,7 @@ class InferRun:
     @property
     def _format(self) -> Format:
         on_terminal = is_standard_stream(self.output) and sys.stdout and sys.stdout.isatty()
+        on_terminal = on_terminal and not self.world  # Open MPI poses as one, even before a pipe
         return self.chosen_format or ("bars" if on_terminal else format_for(self.output))
 
     def _check_files(self) -> None:

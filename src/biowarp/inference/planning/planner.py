@@ -64,6 +64,9 @@ class Draft:
         best = self.search.best
         return target.seconds(self.problem, best.tree, cases) if best else math.inf
 
+    def seconds_with_search(self, target: Target, cases: int) -> float:
+        return (1 + _SEARCH_SHARE) * self.seconds(target, cases)
+
     def improve(self, target: Target, cases: int, most_seconds: float = math.inf) -> None:
         """Cases that it has served count too, since as many may follow."""
 
@@ -116,7 +119,7 @@ class Planner:
             is_forced = self._trees == "shared"
             limit = math.inf if is_forced else _RIVAL_SHARE * overhead
             shared.improve(target, cases, min(limit, most_seconds))
-            if is_forced or shared.seconds(target, cases) <= overhead:
+            if is_forced or shared.seconds_with_search(target, cases) <= overhead:
                 shared.improve(target, cases, most_seconds)
                 return Strategy(shared, {}, shared.seconds(target, cases))
         samples, seconds = {}, 0.0
@@ -126,11 +129,11 @@ class Planner:
             if draft := self._kept(goal, pattern, target, 1):
                 draft.improve(target, 1, most_seconds)
                 samples[int(case)] = draft
-                seconds += (1 + _SEARCH_SHARE) * draft.seconds(target, 1) * cases / len(sampled)
+                seconds += draft.seconds_with_search(target, 1) * cases / len(sampled)
         seconds += overhead
         if shared and cases > 1 and shared.seconds(target, cases) < _LARGEST_CATCH_UP * seconds:
             shared.improve(target, cases, min(_RIVAL_SHARE * seconds, most_seconds))
-            if shared.seconds(target, cases) < seconds:
+            if shared.seconds_with_search(target, cases) < seconds:
                 shared.improve(target, cases, most_seconds)
                 return Strategy(shared, {}, shared.seconds(target, cases))
         return Strategy(None, samples, seconds)
