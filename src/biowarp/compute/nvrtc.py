@@ -10,11 +10,21 @@ from biowarp.errors import DeviceError
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
+def with_headers(path: Path) -> str:
+    """A source may include headers that stand beside it or in this package; they include none."""
+
+    def header(found: re.Match[str]) -> str:
+        beside = path.with_name(found[1])
+        return (beside if beside.exists() else Path(__file__).with_name(found[1])).read_text()
+
+    return _INCLUDE.sub(header, path.read_text())
+
+
 def compile_cubin(path: Path, capability: int, definitions: Mapping[str, int]) -> bytes:
-    """`capability` is major x 10 + minor. Only headers beside the source may be included."""
+    """`capability` is major x 10 + minor."""
     from cupy_backends.cuda.libs import nvrtc
 
-    source = _INCLUDE.sub(lambda found: path.with_name(found[1]).read_text(), path.read_text())
+    source = with_headers(path)
     options = ["--std=c++17", f"--gpu-architecture=sm_{capability}"]
     options += [f"-D{name}={value}" for name, value in definitions.items()]
     entry = cache.entry(f"cuda_{path.stem}", source, options, nvrtc.getVersion())

@@ -1,0 +1,1 @@
+"""Workflows on virtual machines, scheduled by shuffled frog leaping."""

@@ -1,0 +1,1 @@
+"""Shuffled frog leaping for any function within bounds."""
