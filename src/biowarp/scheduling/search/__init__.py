@@ -1,0 +1,1 @@
+"""The search for a schedule: list schedulers, lower bounds, and a pond of frogs."""

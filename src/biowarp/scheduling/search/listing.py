@@ -1,0 +1,188 @@
+"""List scheduling: tasks in order of priority, each into the best gap of any machine.
+
+With upward ranks as priorities this is HEFT (Topcuoglu, Hariri and Wu 2002).
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Floats, Int32s
+from biowarp.compute.jit import helper, kernel
+from biowarp.scheduling.search.model import BACKWARD, FORWARD, Model, larger, smaller
+
+_PAGE = 128
+_ROUNDING = 1e-15
+_WORK_PER_CALL = 20_000_000  # keeps a call well under a second
+
+
+class Placed(NamedTuple):
+    """By task."""
+
+    machines: Int32s
+    starts: Floats
+    ends: Floats
+
+
+class _Diaries(NamedTuple):
+    """Each machine's bookings in order of time, on a chain of pages. Machine k's first is page k.
+
+    A page without a wide enough gap is passed over whole.
+    """
+
+    starts: Floats
+    ends: Floats
+    counts: Int32s
+    following: Int32s
+    widest_gaps: Floats
+    pages_used: Int32s
+
+
+def heft(model: Model) -> Placed:
+    """Equal ranks go in the tasks' order, and equal ends to the first machine."""
+    ranks = ranks_of(model, mean_durations(model), mean_lag(model.bandwidths), FORWARD)
+    return place(model, ranks, FORWARD)
+
+
+def mean_lag(bandwidths: Floats) -> float:
+    """Seconds for a byte, over all pairs of different machines."""
+    count = len(bandwidths)
+    lags = (1 / np.sort(bandwidths)).tolist()
+    total = sum(Fraction(lag) * 2 * (count - 1 - place) for place, lag in enumerate(lags))
+    return float(total) / max(count * (count - 1), 1)
+
+
+def mean_durations(model: Model) -> Floats:
+    """Summed without loss (Neumaier), so that ties do not depend on the machines' order."""
+    total, lost = np.zeros(model.tasks), np.zeros(model.tasks)
+    for speed in model.speeds:
+        durations = model.runtimes / speed
+        before, total = total, total + durations
+        lost += (np.maximum(before, durations) - total) + np.minimum(before, durations)
+    return (total + lost) / model.machines
+
+
+def ranks_of(model: Model, durations: Floats, lag: float, direction: int) -> Floats:
+    """The longest path from each task's start onward, when a byte takes `lag`."""
+    ranks = np.empty(model.tasks)
+    _fill_ranks(model, durations, lag, direction, ranks)
+    return ranks
+
+
+def place(model: Model, ranks: Floats, direction: int, surcharges: Floats | None = None) -> Placed:
+    """The highest rank first. No task's rank may be less than that of one that waits for it.
+
+    A task goes where its end + its duration x the machine's surcharge is least. An infinite
+    surcharge rules a machine out. BACKWARD counts times from the schedule's end.
+    """
+    tasks, machines = model.tasks, model.machines
+    order = np.argsort(-ranks, kind="stable")
+    if direction == BACKWARD:
+        order = np.argsort(ranks, kind="stable")[::-1]
+    order = order.astype(np.int32)
+    surcharges = np.zeros(machines) if surcharges is None else surcharges
+    pages = machines + 2 * tasks // _PAGE + 1
+    diaries = _Diaries(
+        np.empty((pages, _PAGE)),
+        np.empty((pages, _PAGE)),
+        np.zeros(pages, np.int32),
+        np.full(pages, -1, np.int32),
+        np.zeros(pages),
+        np.array([machines], np.int32),
+    )
+    placed = Placed(np.empty(tasks, np.int32), np.empty(tasks), np.empty(tasks))
+    work_per_task = pages + machines * (_PAGE // 4 + len(model.neighbours) // tasks)
+    step = max(_WORK_PER_CALL // work_per_task, 1)
+    for first in range(0, tasks, step):
+        _place(model, order[first : first + step], direction, surcharges, diaries, placed)
+    return placed
+
+
+@kernel
+def _fill_ranks(model: Model, durations: Floats, lag: float, direction: int, ranks: Floats) -> None:
+    tasks = len(ranks)
+    for index in range(tasks):
+        task = index if direction else tasks - 1 - index
+        onward, longest = (1 - direction) * tasks + task, 0.0
+        for edge in range(model.offsets[onward], model.offsets[onward + 1]):
+            longest = larger(longest, ranks[model.neighbours[edge]] + model.sizes[edge] * lag)
+        ranks[task] = longest + durations[task]
+
+
+@kernel
+def _place(
+    model: Model,
+    order: Int32s,
+    direction: int,
+    surcharges: Floats,
+    diaries: _Diaries,
+    placed: Placed,
+) -> None:
+    for task in order:
+        inward = direction * len(model.runtimes) + task
+        least, best_page, best_slot = np.inf, 0, 0
+        for machine in range(len(model.speeds)):
+            if surcharges[machine] == np.inf:
+                continue
+            ready = 0.0
+            for edge in range(model.offsets[inward], model.offsets[inward + 1]):
+                other = model.neighbours[edge]
+                arrival, source = placed.ends[other], placed.machines[other]
+                if source != machine:
+                    bandwidth = smaller(model.bandwidths[source], model.bandwidths[machine])
+                    arrival += model.sizes[edge] / bandwidth
+                ready = larger(ready, arrival)
+            duration = model.runtimes[task] / model.speeds[machine]
+            surcharge = duration * surcharges[machine]
+            if ready + duration + surcharge >= least:
+                continue
+            start, page, slot = _first_gap(diaries, machine, ready, duration)
+            if start + duration + surcharge < least:
+                least, best_page, best_slot = start + duration + surcharge, page, slot
+                placed.machines[task] = machine
+                placed.starts[task], placed.ends[task] = start, start + duration
+        _book(diaries, best_page, best_slot, placed.starts[task], placed.ends[task])
+
+
+@helper
+def _first_gap(
+    diaries: _Diaries, page: int, start: float, duration: float
+) -> tuple[float, int, int]:
+    """The earliest start from `start` on, with the page and slot of its booking."""
+    while True:
+        count = diaries.counts[page]
+        if count:
+            end, last = start + duration, count - 1
+            wide = diaries.widest_gaps[page] + _ROUNDING * diaries.ends[page, last] >= duration
+            if end <= diaries.starts[page, 0] or (wide and end <= diaries.starts[page, last]):
+                for slot in range(count):
+                    if start + duration <= diaries.starts[page, slot]:
+                        return start, page, slot
+                    start = larger(start, diaries.ends[page, slot])
+            start = larger(start, diaries.ends[page, last])
+        if diaries.following[page] < 0:
+            return start, page, count
+        page = diaries.following[page]
+
+
+@helper
+def _book(diaries: _Diaries, page: int, slot: int, start: float, end: float) -> None:
+    starts, ends = diaries.starts, diaries.ends
+    for moved in range(diaries.counts[page], slot, -1):
+        starts[page, moved], ends[page, moved] = starts[page, moved - 1], ends[page, moved - 1]
+    starts[page, slot], ends[page, slot] = start, end
+    diaries.counts[page] += 1
+    if diaries.counts[page] == _PAGE:
+        new, half = diaries.pages_used[0], _PAGE // 2
+        diaries.pages_used[0] += 1
+        for moved in range(half):
+            starts[new, moved] = starts[page, half + moved]
+            ends[new, moved] = ends[page, half + moved]
+        diaries.counts[page] = diaries.counts[new] = half
+        diaries.following[new], diaries.following[page] = diaries.following[page], new
+        diaries.widest_gaps[new] = diaries.widest_gaps[page]  # too wide does no harm
+    widest = 0.0
+    for later in range(1, diaries.counts[page]):
+        widest = larger(widest, starts[page, later] - ends[page, later - 1])
+    diaries.widest_gaps[page] = widest
