@@ -32,6 +32,8 @@ class Row:
     """By usual heading. A column that the table lacks is blank."""
     others: dict[str, str]
     """The cells of the columns that were not asked for, by their headings as written."""
+    headings: Mapping[str, str]
+    """As written, of the columns that the table has. They may name a unit."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
@@ -61,11 +63,17 @@ def read_table(path: FilePath, columns: Columns, *, required: Collection[str]) -
     Only letters and digits count in a heading, in either case. Cells are stripped. Empty rows,
     repeats of the header and rows that start with "#" are left out.
     """
-    label = label_of(path)
-    text = _visible(read_text(path, max_bytes=_LARGEST_TABLE), label)
-    column_of = {_key(name): column for column in columns for name in (column, *columns[column])}
+    text = read_text(path, max_bytes=_LARGEST_TABLE)
+    return table_in(text, label_of(path), columns, required=required)
+
+
+def table_in(text: str, label: str, columns: Columns, *, required: Collection[str]) -> list[Row]:
+    """As `read_table`, for what `read_text` gave."""
+    text = _visible(text, label)
+    column_of = _columns_by_key(columns)
     separator, header_line, headings = _find_header(text, label, column_of, required)
     places = _places(headings, column_of, f"{label}, line {header_line}")
+    found = {column: headings[place] for column, place in places.items()}
     rows = []
     body = (content + "\n" for content in text.split("\n")[header_line:])
     for line, written in rows_in(body, separator, label, header_line):
@@ -79,8 +87,13 @@ def read_table(path: FilePath, columns: Columns, *, required: Collection[str]) -
             for place, heading in enumerate(headings)
             if place not in places.values()
         }
-        rows.append(Row(where, known, others))
+        rows.append(Row(where, known, others, found))
     return rows
+
+
+def places_of(headings: list[str], columns: Columns, where: str) -> dict[str, int]:
+    """Which of the headings stands for each column, for a table that comes from no file."""
+    return _places(headings, _columns_by_key(columns), where)
 
 
 def lines_of_table(path: FilePath) -> Generator[str, None, None]:
@@ -143,6 +156,10 @@ def _visible(text: str, label: str) -> str:
 
 def _key(heading: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
+
+
+def _columns_by_key(columns: Columns) -> dict[str, str]:
+    return {_key(name): column for column in columns for name in (column, *columns[column])}
 
 
 def _find_header(

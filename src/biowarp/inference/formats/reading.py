@@ -4,12 +4,12 @@ import re
 
 from biowarp.errors import InputError
 from biowarp.files.input import FilePath, label_of, read_text
+from biowarp.files.xml_tree import parse_xml
 from biowarp.inference.formats.bif import read_bif
 from biowarp.inference.formats.draft import Draft
 from biowarp.inference.formats.hugin import read_hugin
 from biowarp.inference.formats.uai import read_uai
 from biowarp.inference.formats.xdsl import read_xdsl
-from biowarp.inference.formats.xml_tree import parse_xml
 from biowarp.inference.formats.xmlbif import read_xmlbif
 
 _MOST_BYTES = 1 << 31

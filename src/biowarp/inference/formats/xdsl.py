@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from biowarp.compute.arrays import Floats
+from biowarp.files.xml_tree import Element
 from biowarp.inference.formats.agrum_order import restore_standard_order
 from biowarp.inference.formats.draft import Draft, Table
-from biowarp.inference.formats.xml_tree import Element, listed_table
+from biowarp.inference.formats.xml_parts import listed_table, only
 from biowarp.inference.names import unknown_state
 from biowarp.wording import counted
 
@@ -21,7 +22,7 @@ _UNSUPPORTED = {
 
 def read_xdsl(root: Element, draft: Draft) -> None:
     draft.name = root.attributes.get("id", "")
-    nodes = root.only("nodes", draft, "the file").children
+    nodes = only(root, "nodes", draft, "the file").children
     for node in nodes:
         _declare(node, draft)
     if dynamic := root.all("dynamic"):
@@ -54,7 +55,7 @@ def _declare(node: Element, draft: Draft) -> None:
 
 
 def _part(node: Element, tag: str, draft: Draft) -> Element:
-    return node.only(tag, draft, f"the node {node.attributes['id']!r}")
+    return only(node, tag, draft, f"the node {node.attributes['id']!r}")
 
 
 def _general(node: Element, scope: tuple[int, ...], draft: Draft) -> Table:

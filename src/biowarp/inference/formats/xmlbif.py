@@ -1,13 +1,14 @@
 """Read XMLBIF 0.3."""
 
+from biowarp.files.xml_tree import Element
 from biowarp.inference.formats.draft import Draft
-from biowarp.inference.formats.xml_tree import Element, listed_table
+from biowarp.inference.formats.xml_parts import listed_table, only
 
 _CHANCE_TYPES = ("nature", "chance", "discrete")
 
 
 def read_xmlbif(root: Element, draft: Draft) -> None:
-    network = root.only("NETWORK", draft, "the file")
+    network = only(root, "NETWORK", draft, "the file")
     if old := network.all("probability"):
         raise draft.error(
             old[0].line,
@@ -16,14 +17,14 @@ def read_xmlbif(root: Element, draft: Draft) -> None:
         )
     draft.name = next((name.text for name in network.all("name")), "")
     for variable in network.all("variable"):
-        name = variable.only("NAME", draft, "a variable").text
+        name = only(variable, "NAME", draft, "a variable").text
         kind = variable.attributes.get("type", "nature").lower()
         if kind not in _CHANCE_TYPES:
             raise draft.unsupported(variable.line, name, f"a {kind} node")
         draft.add_variable(name, [state.text for state in variable.all("outcome")], variable.line)
     for definition in network.all("definition"):
-        name = definition.only("FOR", draft, "a definition").text
+        name = only(definition, "FOR", draft, "a definition").text
         parents = [parent.text for parent in definition.all("given")]
         scope = draft.scope([*parents, name], definition.line)
-        table = definition.only("TABLE", draft, f"the definition of {name!r}")
+        table = only(definition, "TABLE", draft, f"the definition of {name!r}")
         draft.add_table(listed_table(table, scope, draft))

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from biowarp.errors import InputError
-from biowarp.inference.formats.draft import Draft, Table
-from biowarp.inference.formats.scanner import NumberError, numbers
 
 # With an external DTD, expat would drop an unknown entity from a name without a word.
 _ENTITY = re.compile(
@@ -34,13 +32,6 @@ class Element:
 
     def all(self, tag: str) -> list["Element"]:
         return [child for child in self.children if child.tag == tag]
-
-    def only(self, tag: str, draft: Draft, owner: str) -> "Element":
-        found = self.all(tag.lower())
-        if len(found) != 1:
-            line = found[1].line if found else self.line
-            raise draft.error(line, f"{owner} needs one <{tag}>, but has {len(found) or 'none'}")
-        return found[0]
 
     def word_line(self, index: int) -> int:
         """The line of the text's word with this index."""
@@ -89,12 +80,3 @@ def parse_xml(text: str, label: str) -> Element:
             raise error(failure.lineno, f"the file ends{within}; it may be cut short") from None
         raise error(failure.lineno, f"not well-formed XML ({cause})") from None
     return open_elements[0].children[0]
-
-
-def listed_table(element: Element, scope: tuple[int, ...], draft: Draft) -> Table:
-    """The numbers in the element's text, of whatever count."""
-    try:
-        return Table(scope, numbers(element.text.split()), element.line, element.word_line)
-    except NumberError as error:
-        line = element.word_line(error.index)
-        raise draft.error(line, f"in {draft.title(scope)}, {error}") from None
