@@ -1,0 +1,78 @@
+"""Read Pegasus DAX: 2.1 with run times as attributes, and 3 with run times in profiles."""
+
+from biowarp.errors import InputError
+from biowarp.files.tables import number_in
+from biowarp.files.xml_tree import Element
+from biowarp.scheduling.workflow import Draft, Task
+
+_TASK_TAGS = ("job", "dag", "dax")  # the last two run a whole workflow as one task
+
+
+def read_dax(root: Element, draft: Draft) -> None:
+    if _tag(root) != "adag":
+        raise InputError(
+            f"{draft.label}: this XML is not a Pegasus DAX, since it starts with <{root.tag}> "
+            "and not with <adag>"
+        )
+    programs, files = _by_name(root, "executable"), _by_name(root, "file")
+    for job in _within(root, *_TASK_TAGS):
+        identifier, where = _required(job, draft, "id"), _place(job, draft)
+        kind = job.attributes.get("name", "")
+        runtime = _amount("run time", identifier, draft, job, programs.get(kind))
+        if runtime is None:
+            raise InputError(
+                f"{where}: the task {identifier!r} has no run time; give it the attribute runtime, "
+                'or <profile namespace="pegasus" key="runtime">, in seconds'
+            )
+        reads, writes = set(), {}
+        for use in _within(job, "uses"):
+            name, link = _required(use, draft, "file", "name"), use.attributes.get("link", "")
+            if link.lower() in ("input", "inout"):
+                reads.add(name)
+            if link.lower() in ("output", "inout"):  # readers often state another size
+                writes[name] = _amount("size", name, draft, use, files.get(name))
+        draft.add_task(Task(identifier, where, runtime, kind, reads, writes))
+    for child in _within(root, "child"):
+        identifier = _required(child, draft, "ref")
+        for parent in _within(child, "parent"):
+            draft.add_edge(_required(parent, draft, "ref"), identifier, _place(parent, draft))
+
+
+def _amount(quantity: str, owner: str, draft: Draft, *elements: Element | None) -> float | None:
+    """From the first element that has it, as an attribute, a profile or metadata."""
+    key = quantity.replace(" ", "")
+    for element in filter(None, elements):
+        text = element.attributes.get(key)
+        if text is None:
+            notes = _within(element, "profile", "metadata")
+            text = next((note.text for note in notes if note.attributes.get("key") == key), None)
+        if text is not None:
+            where = _place(element, draft)
+            number = number_in(text.strip(), f"{where}: the {quantity} of {owner!r}")
+            return draft.amount(number, quantity, owner, where)
+    return None
+
+
+def _required(element: Element, draft: Draft, *names: str) -> str:
+    for name in names:
+        if name in element.attributes:
+            return element.attributes[name]
+    raise InputError(
+        f"{_place(element, draft)}: <{element.tag}> lacks the attribute {' or '.join(names)}"
+    )
+
+
+def _by_name(root: Element, tag: str) -> dict[str | None, Element]:
+    return {element.attributes.get("name"): element for element in _within(root, tag)}
+
+
+def _within(element: Element, *tags: str) -> list[Element]:
+    return [child for child in element.children if _tag(child) in tags]
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition(":")[2]
+
+
+def _place(element: Element, draft: Draft) -> str:
+    return f"{draft.label}, line {element.line}"

@@ -1,0 +1,78 @@
+"""Tell a workflow's format from its content, and read it."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from biowarp.errors import InputError
+from biowarp.files.input import FilePath, label_of, read_text
+from biowarp.files.tables import table_in
+from biowarp.files.xml_tree import parse_xml
+from biowarp.scheduling.formats import task_table
+from biowarp.scheduling.formats.dax import read_dax
+from biowarp.scheduling.formats.python_rows import rows_of
+from biowarp.scheduling.formats.wfformat import parse_json, read_wfformat
+from biowarp.scheduling.workflow import Draft, Workflow
+
+WorkflowSource = FilePath | Mapping[str, Any] | Iterable[Any]
+
+_MOST_BYTES = 1 << 31
+_START = re.compile(r"\s*+(?:(?P<json>\{|\[\s*+[\[{\]])|(?P<xml><))?")
+_HEAD = 4096
+_CONVERT = "'From Nextflow' and 'From Snakemake' in docs/schedule.md show how to get a workflow"
+_MISTAKEN = {
+    r"(?i)speed.*(bandwidth|price)": "this lists machines; name the workflow first and them second",
+    r"(?m)^\s*(strict )?digraph\b|^(flowchart|graph) T[BD]": f"this is only a drawing; {_CONVERT}",
+    r'(?s)"nodes"\s*:\s*\[\s*\{\s*"id"': f"Snakemake's graph has no run times; {_CONVERT}",
+    r"\Atask_id\b.*\bhash\b": f"a Nextflow trace has no dependencies; {_CONVERT}",
+    r"(?m)^(rule \w+:|(process|workflow)( \w+)? \{)": f"this is a pipeline's code; {_CONVERT}",
+    r"(?m)^pegasus:": "Pegasus' YAML is not read; give a DAX, WfFormat or a table of tasks",
+}
+
+
+def read_workflow(path: FilePath, clamp_negative: bool = False) -> Workflow:
+    """WfFormat, DAX or a table of tasks."""
+    label = label_of(path)
+    text = read_text(path, max_bytes=_MOST_BYTES)
+    draft = Draft(label, clamp_negative=clamp_negative)
+    start = _START.match(text)
+    try:
+        match start and start.lastgroup:
+            case "json":
+                read_wfformat(parse_json(text, label), draft)
+            case "xml":
+                read_dax(parse_xml(text, label), draft)
+            case _:
+                rows = table_in(text, label, task_table.COLUMNS, required=task_table.REQUIRED)
+                task_table.read_task_table(rows, draft)
+    except InputError as error:
+        if str(error).startswith(f"{label}: "):  # about the whole file, not a place in it
+            _refuse_other_content(text[:_HEAD], label)
+        raise
+    return draft.finish()
+
+
+def workflow_from(source: WorkflowSource, *, clamp_negative: bool = False) -> Workflow:
+    """A file, a parsed WfFormat document, a DataFrame or rows."""
+    if isinstance(source, str | os.PathLike):
+        return read_workflow(source, clamp_negative)
+    draft = Draft("the workflow", clamp_negative=clamp_negative)
+    if isinstance(source, Mapping) and "workflow" in source:
+        read_wfformat(dict(source), draft)
+    else:
+        rows = rows_of(
+            source,
+            draft.label,
+            task_table.COLUMNS,
+            required=task_table.REQUIRED,
+            in_tuples=task_table.IN_TUPLES,
+        )
+        task_table.read_task_table(rows, draft)
+    return draft.finish()
+
+
+def _refuse_other_content(head: str, label: str) -> None:
+    for pattern, cause in _MISTAKEN.items():
+        if re.search(pattern, head):
+            raise InputError(f"{label}: {cause}") from None
