@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from biowarp.inference.result import Inference, Inferences
     from biowarp.multiple.alignment import MultipleAlignment
     from biowarp.multiple.api import msa, msa_many
+    from biowarp.scheduling.api import schedule
+    from biowarp.scheduling.records import MachineLoad, ScheduleMeasures, TaskSlot
+    from biowarp.scheduling.result import Schedule
     from biowarp.sequences.database_building import makedb
 
 __all__ = [
@@ -58,6 +61,7 @@ __all__ = [
     "Inference",
     "Inferences",
     "InputError",
+    "MachineLoad",
     "MemoryLimitError",
     "Model",
     "MultipleAlignment",
@@ -65,6 +69,9 @@ __all__ = [
     "OutputError",
     "PedigreeAnalysis",
     "QueryHits",
+    "Schedule",
+    "ScheduleMeasures",
+    "TaskSlot",
     "__version__",
     "align",
     "bin_reads",
@@ -77,6 +84,7 @@ __all__ = [
     "msa",
     "msa_many",
     "pedigree",
+    "schedule",
     "score_matrix",
     "search",
 ]
@@ -101,6 +109,9 @@ _HOMES = {
     "biowarp.inference.result": ("Inference", "Inferences"),
     "biowarp.multiple.alignment": ("MultipleAlignment",),
     "biowarp.multiple.api": ("msa", "msa_many"),
+    "biowarp.scheduling.api": ("schedule",),
+    "biowarp.scheduling.records": ("MachineLoad", "ScheduleMeasures", "TaskSlot"),
+    "biowarp.scheduling.result": ("Schedule",),
 }
 
 if not TYPE_CHECKING:

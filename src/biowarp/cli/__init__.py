@@ -11,12 +11,13 @@ from biowarp.cli.makedb import makedb
 from biowarp.cli.msa import msa
 from biowarp.cli.pedigree import pedigree
 from biowarp.cli.process import run_and_exit
+from biowarp.cli.schedule import schedule
 from biowarp.cli.search import search
 from biowarp.cli.warmup import warmup
 
 
 @click.group(
-    commands=[search, align, msa, bin_command, infer, pedigree, makedb, devices, warmup],
+    commands=[search, align, msa, bin_command, infer, pedigree, schedule, makedb, devices, warmup],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -1,0 +1,148 @@
+"""Scheduling from the command line, from its checked options to its closing line."""
+
+import json
+import os
+import time
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from biowarp.cli.messages import log, progress
+from biowarp.cli.ranks import check_same_input, refuse_pipes
+from biowarp.compute.resources import Resources
+from biowarp.errors import OptionError
+from biowarp.files.output import check_outputs, open_output
+from biowarp.scheduling.api import read_inputs
+from biowarp.scheduling.machines import Machines
+from biowarp.scheduling.outcome import Outcome
+from biowarp.scheduling.output.plots import plot_as, plot_format
+from biowarp.scheduling.output.summary import comparison, summary
+from biowarp.scheduling.output.table import separator_for, slots_as_table
+from biowarp.scheduling.problem import Effort, Found, Goal
+from biowarp.scheduling.quantities import clock_time
+from biowarp.scheduling.workflow import Workflow
+from biowarp.wording import byte_size, counted
+
+if TYPE_CHECKING:
+    from biowarp.compute.mpi import World
+
+_STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
+_ENDINGS = {
+    "bound": "stopped early at the lower bound",
+    "time": "stopped at the time limit, so another run may find another schedule",
+}
+
+
+@dataclass(frozen=True)
+class ScheduleRun:
+    goal: Goal
+    effort: Effort
+    resources: Resources
+    world: "World | None"
+    quiet: bool
+    started: float
+    workflow: str
+    machines: str
+    clamp_negative: bool
+    output: str
+    plot: str | None
+    summary: str | None
+
+    def run(self) -> None:
+        """All ranks make the same calls, and rank 0 writes."""
+        self._check_files()
+        workflow, machines = read_inputs(
+            self.workflow, self.machines, clamp_negative=self.clamp_negative
+        )
+        if self.world:
+            check_same_input(self.world, _checksum(workflow, machines), "workflow and machines")
+        if self._writes:
+            log.info(_what_was_read(workflow, machines))
+        found = self._search(workflow, machines)
+        if self._writes:
+            self._write(Outcome(workflow, machines, self.goal, self.effort, found))
+            if found.ending in _ENDINGS:
+                log.info(_ENDINGS[found.ending])
+            seconds = time.perf_counter() - self.started
+            log.info(
+                f"scheduled {counted(len(workflow.tasks), 'task')} by "
+                f"{counted(found.evaluations, 'evaluation')} on {found.device} in {seconds:.1f} s "
+                f"({found.evaluations / seconds:,.0f} evaluations/s)"
+            )
+
+    @property
+    def _writes(self) -> bool:
+        return self.resources.rank == 0
+
+    @property
+    def _outputs(self) -> dict[str, str]:
+        named = {"-o": self.output, "--plot": self.plot, "--summary": self.summary}
+        return {option: name for option, name in named.items() if name is not None}
+
+    def _check_files(self) -> None:
+        inputs = [self.workflow, self.machines]
+        if self.resources.ranks > 1:
+            refuse_pipes(inputs)
+        if not self._writes:
+            return
+        separator_for(self.output)
+        if self.plot is not None:
+            plot_format(self.plot)
+        check_outputs(self._outputs.values(), inputs)
+        options_by_place: dict[str, str] = {}
+        for option, name in self._outputs.items():
+            place = "standard output" if name in _STDOUT_NAMES else os.path.realpath(name)
+            other = options_by_place.setdefault(place, option)
+            if other != option and place != os.devnull:
+                raise OptionError(f"{other} and {option} both write to {place}; name another")
+
+    def _search(self, workflow: Workflow, machines: Machines) -> Found:
+        from biowarp.scheduling.search.run import find_schedule
+
+        with progress("Searching", 1, shown=self._writes and not self.quiet) as advance:
+            shown = 0.0
+
+            def report(share: float) -> None:
+                nonlocal shown
+                advance(share - shown)
+                shown = share
+
+            problem = workflow.graph, machines.fleet, self.goal
+            return find_schedule(*problem, self.effort, self.resources, self.world, report)
+
+    def _write(self, outcome: Outcome) -> None:
+        contents = [(self.output, slots_as_table(outcome.slots, separator_for(self.output)))]
+        if self.plot is not None:
+            contents.append((self.plot, plot_as(outcome, plot_format(self.plot))))
+        if self.summary is not None:
+            text = json.dumps(summary(outcome), indent=2) + "\n"
+            contents.append((self.summary, text.encode()))
+        is_stdout_taken = any(name in _STDOUT_NAMES for name in self._outputs.values())
+        if not is_stdout_taken:
+            contents.append(("-", f"{comparison(outcome)}\n".encode()))
+        # Files first, so that a reader who closes the pipe early costs none of them.
+        for name, content in sorted(contents, key=lambda each: each[0] in _STDOUT_NAMES):
+            with open_output(name) as stream:
+                stream.write(content)
+        if is_stdout_taken:
+            for line in comparison(outcome).splitlines():
+                log.info("%s", line)
+
+
+def _what_was_read(workflow: Workflow, machines: Machines) -> str:
+    """Totals show a wrong unit or an overlooked column at a glance."""
+    graph = workflow.graph
+    data = int(graph.edge_bytes.sum())
+    return (
+        f"read {counted(len(workflow.tasks), 'task')} ({clock_time(graph.runtimes.sum())} of "
+        f"work), {counted(len(graph.parents), 'dependency', 'dependencies')} "
+        f"({byte_size(data) if data else 'no data'} to pass on) and "
+        f"{counted(len(machines.names), 'machine')}"
+    )
+
+
+def _checksum(workflow: Workflow, machines: Machines) -> int:
+    checksum = 0
+    for array in (*vars(workflow.graph).values(), *vars(machines.fleet).values()):
+        checksum = zlib.crc32(array.tobytes(), checksum)
+    return checksum
