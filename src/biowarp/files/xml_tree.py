@@ -79,4 +79,4 @@ def parse_xml(text: str, label: str) -> Element:
             within = f" in <{open_elements[-1].tag}>" if len(open_elements) > 1 else ""
             raise error(failure.lineno, f"the file ends{within}; it may be cut short") from None
         raise error(failure.lineno, f"not well-formed XML ({cause})") from None
-    return open_elements[0].children[0]
+    return open_elements[0].children.pop()  # or the parser, which is in a cycle, would keep it
