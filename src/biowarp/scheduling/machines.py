@@ -12,6 +12,7 @@ from biowarp.errors import InputError
 from biowarp.files.input import FilePath, label_of
 from biowarp.files.tables import Row, number_in, read_table
 from biowarp.scheduling.formats.python_rows import rows_of
+from biowarp.scheduling.formats.spreadsheets import refuse_points_of_thousands, without_total
 from biowarp.scheduling.problem import Fleet
 from biowarp.scheduling.quantities import bytes_a_second_in, rate_unit
 from biowarp.scheduling.workflow import check_name
@@ -58,7 +59,8 @@ def machines_from(source: MachineSource) -> Machines:
 
 def _machines(rows: list[Row], label: str) -> Machines:
     machines: dict[str, tuple[float, float, float]] = {}
-    for row in rows:
+    refuse_points_of_thousands(rows, "speed", "bandwidth_mb_s", "price_per_hour")
+    for row in without_total(rows, "name"):
         check_name(row["name"], "machine", row.where)
         figures = _figures(row)
         for name in _names(row, room=_MOST_MACHINES - len(machines)):
@@ -105,7 +107,9 @@ def _figures(row: Row) -> tuple[float, float, float]:
 
 def _bandwidth_unit(heading: str) -> float | None:
     unit = _BEFORE_UNIT.sub("", heading).replace("_", "")
-    return 1e6 if unit.lower() == "mbs" else rate_unit(re.sub("(?<=bit)s$", "/s", unit))
+    if unit.lower() in ("mbs", "mb/s") and unit != "Mb/s":  # the usual heading, in any case
+        return 1e6
+    return rate_unit(unit.lower() if "bit" in unit.lower() else unit)
 
 
 def _names(row: Row, room: int) -> list[str]:

@@ -28,6 +28,7 @@ _PART = re.compile(rf"({_NUMBER})\s*+([a-z]++)[\s,]*+")
 _WITH_UNIT = re.compile(rf"([+-]?{_NUMBER})\s*+(\D*)", re.I)
 _CLOCK = re.compile(r"(?:(\d++)(?:-| days?,? ))?(\d++):([0-5]?\d):([0-5]?\d(?:[.,]\d++)?)")
 _TWO_FIELDS = re.compile(r"(\d++):(\d\d(?:[.,]\d++)?)")
+_GROUPED = re.compile(r"\d[,.]\d{3}[,.]\d|\d[\s']\d{3}(?!\d)")
 _RATE = re.compile(r"([kKmMgG])(?:(B/s|Bps|Byte/s|byte/s)|b/s|bps|bit/s|bit|bits)")
 
 
@@ -50,7 +51,7 @@ def seconds_in(text: str, name: str, unit: float = 1.0) -> float:
         parts.append(number_in(part[1], name) * SECONDS_IN[part[2]])
         position = part.end()
     if not parts or position < len(plain):
-        raise InputError(f"{name} must be a time such as 90, 1m 30s or 0:01:30, not {text!r}")
+        raise _unreadable(text, name, "a time such as 90, 1m 30s or 0:01:30")
     return sign * math.fsum(parts)
 
 
@@ -58,7 +59,7 @@ def bytes_in(text: str, name: str, unit: float | None) -> float:
     """kB, MB and GB are powers of 1000; KiB or K, and so on, of 1024. `unit` is for "500"."""
     found = _WITH_UNIT.fullmatch(text.strip())
     if not found or (found[2] and found[2].lower() not in BYTES_IN):
-        raise InputError(f"{name} must be a size such as 500 MB or 1.5 GB, not {text!r}")
+        raise _unreadable(text, name, "a size such as 500 MB or 1.5 GB")
     number = number_in(found[1], name)
     if found[2]:
         return number * BYTES_IN[found[2].lower()]
@@ -88,6 +89,11 @@ def rate_unit(written: str) -> float | None:
     if not (found := _RATE.fullmatch(written)) or written in ("kb/s", "mb/s", "gb/s"):
         return None  # whoever types no capitals may mean either
     return BYTES_IN[found[1].lower() + "b"] / (1 if found[2] else 8)
+
+
+def _unreadable(text: str, name: str, wanted: str) -> InputError:
+    remedy = "; leave out the marks between thousands" if _GROUPED.search(text) else ""
+    return InputError(f"{name} must be {wanted}, not {text!r}{remedy}")
 
 
 def clock_time(seconds: float) -> str:

@@ -1,8 +1,11 @@
 """Tell a workflow's format from its content, and read it."""
 
+import contextlib
+import csv
+import gc
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from biowarp.errors import InputError
@@ -28,9 +31,27 @@ _MISTAKEN = {
     r"\Atask_id\b.*\bhash\b": f"a Nextflow trace has no dependencies; {_CONVERT}",
     r"(?m)^(rule \w+:|(process|workflow)( \w+)? \{)": f"this is a pipeline's code; {_CONVERT}",
     r"(?m)^pegasus:": "Pegasus' YAML is not read; give a DAX, WfFormat or a table of tasks",
+    r"(?i)\A(?![\s\S]*(task|time|parent|\0))\s*+[^<{\[]": (
+        "this is neither WfFormat, a DAX, nor a table with the headings task, runtime and parents"
+    ),
 }
 
 
+@contextlib.contextmanager
+def _reading_in_bulk() -> Iterator[None]:
+    """The cell of a task that gathers thousands of parents is longer than `csv` allows, and
+    searching millions of new objects for garbage would double the time."""
+    longest_cell, was_collecting = csv.field_size_limit(_MOST_BYTES - 1), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        csv.field_size_limit(longest_cell)
+        if was_collecting:
+            gc.enable()
+
+
+@_reading_in_bulk()
 def read_workflow(path: FilePath, clamp_negative: bool = False) -> Workflow:
     """WfFormat, DAX or a table of tasks."""
     label = label_of(path)

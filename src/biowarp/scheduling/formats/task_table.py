@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 from biowarp.errors import InputError
 from biowarp.files.tables import Row
+from biowarp.scheduling.formats.spreadsheets import refuse_points_of_thousands, without_total
 from biowarp.scheduling.quantities import BYTES_IN, SECONDS_IN, bytes_in, seconds_in
 from biowarp.scheduling.workflow import Draft, Task, check_name
+from biowarp.wording import counted
 
 _TIME_NAMES = ("runtime", "time", "duration", "realtime", "walltime", "elapsed")
 _OUTPUT_NAMES = ("output size", "data size", "size")
@@ -42,6 +44,9 @@ _HEADING_STEM = re.compile("^(?:{}|output|data|transfer|size|in)*".format("|".jo
 def read_task_table(rows: list[Row], draft: Draft) -> None:
     if not rows:
         return
+    if _is_blank(rows[-1]["parents"]) and not any(rows[-1]["task"] in r["parents"] for r in rows):
+        rows = without_total(rows, "task")
+    refuse_points_of_thousands(rows, "runtime", "output_size", "transfer_size")
     headings = rows[0].headings
     time_unit = _unit(headings["runtime"], SECONDS_IN) or 1.0
     output_unit = _unit(headings.get("output_size", ""), BYTES_IN)
@@ -89,8 +94,8 @@ def _transfers(row: Row, parents: int, unit: float | None, draft: Draft) -> list
     sizes = [_size(each.strip(), unit, row, draft) for each in cells]
     if len(sizes) not in (1, parents):
         raise InputError(
-            f"{row.where}: {row['task']!r} has {len(sizes)} transfer sizes for {parents} parents; "
-            "give one for each, or one that holds for each of them"
+            f"{row.where}: {row['task']!r} has {len(sizes)} transfer sizes for "
+            f"{counted(parents, 'parent')}; give one for each, or one that holds for each of them"
         )
     return sizes if len(sizes) == parents else sizes * parents
 
@@ -129,7 +134,8 @@ def _names(text: str, tasks: Collection[str], where: str) -> list[str]:
     if text[:1] + text[-1:] in ("''", '""') and text[1:-1] in tasks:
         return [text[1:-1]]
     if separator is None:
-        return [text.removesuffix(".0") if text.removesuffix(".0") in tasks else text][: len(text)]
+        whole = text.removesuffix(".0")  # as pandas saves numbers in a column with blanks
+        return [whole] if whole in tasks else pieces
     names = [name for piece in pieces for name in _names(piece, tasks, where)]
     is_one_unknown_name = separator.isspace() and not any(name in tasks for name in names)
     return [text] if is_one_unknown_name else names

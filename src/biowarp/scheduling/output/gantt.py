@@ -24,6 +24,7 @@ _WIDTH, _MARGIN = 1280, 24
 _LOADS_WIDTH, _LOAD_BAR, _WIDEST_NAME, _WIDEST_KIND = 250, 90, 200, 230
 _ROWS_HEIGHT, _LOWEST_ROW, _HIGHEST_ROW = 520, 13, 44
 _LINE = 17
+_LABEL, _LONGEST_LABEL = 10, 30  # its size, and its characters
 _TALL = 700  # beyond this the axis is out of sight, so it is repeated above
 _FARTHEST_MARK = 1.6  # makespans; a mark beyond would squeeze the tasks
 _MOST_TICKS = 12
@@ -33,12 +34,8 @@ _COLOURS = (
     *("#77aadd", "#ee8866", "#44bb99", "#eedd88", "#b89ae0", "#ffaabb", "#99ddff", "#aaaa00"),
     *("#f5b041", "#c9a18a", "#a8e6a1", "#e07bc0", "#5fb7c4", "#d4e157", "#d9c8f5", "#8795e8"),
 )
-_OTHER_COLOUR, _GRID_COLOUR, _TRACK_COLOUR, _LOAD_COLOUR = (
-    "#b8bec6",
-    "#e4e7eb",
-    "#edf0f3",
-    "#52708f",
-)
+_OTHER_COLOUR, _IDLE_COLOUR, _GRID_COLOUR = "#b8bec6", "#cbd2d9", "#e4e7eb"
+_LOAD_COLOUR, _TRACK_COLOUR = "#52708f", "#edf0f3"
 
 
 class _Mark(NamedTuple):
@@ -98,18 +95,24 @@ class _Chart:
         ]
 
     def _draw_legend(self, top: float) -> float:
-        entries = list(self._colours.items())
+        entries = [(kind, colour, 12, 12) for kind, colour in self._colours.items()]
         if others := len(set(self._outcome.workflow.kinds)) - len(entries):
-            entries.append((counted(others, "other kind"), _OTHER_COLOUR))
+            entries.append((counted(others, "other kind"), _OTHER_COLOUR, 12, 12))
+        if any(slot.start == slot.end for slot in self._outcome.slots):
+            entries.append(("takes no time", FAINT_INK, 1, 14))
+        loads = self._outcome.loads
+        if any(load.end - load.start - load.busy > self._span / 500 for load in loads):
+            entries.append(("idle, but paid for", _IDLE_COLOUR, 12, 2))
         x, y = float(_MARGIN), top
-        for kind, colour in entries:
-            label = shortened(kind, 11, _WIDEST_KIND)
-            width = width_of(label, 11) + 30
-            if x + width > _WIDTH - _MARGIN:
+        for name, colour, width, height in entries:
+            label = shortened(name, 11, _WIDEST_KIND)
+            room = width_of(label, 11) + 30
+            if x + room > _WIDTH - _MARGIN:
                 x, y = _MARGIN, y + _LINE + 2
-            self._drawing.boxes.append(Box(x, y - 6, 12, 12, colour, (kind,)))
+            swatch = Box(x + 6 - width / 2, y - height / 2, width, height, colour, (name,))
+            self._drawing.boxes.append(swatch)
             self._drawing.texts.append(Text(x + 17, y, label, 11))
-            x += width
+            x += room
         return y + _LINE
 
     def _draw_axis(self, top: float, bottom: float, *, is_tall: bool) -> None:
@@ -150,30 +153,36 @@ class _Chart:
             title = (load.machine, f"busy for {clock_time(load.busy)}, paid for {rented}")
             boxes.append(Box(bar_x, y - bar / 2, _LOAD_BAR, bar, _TRACK_COLOUR, title))
             boxes.append(Box(bar_x, y - bar / 2, _LOAD_BAR * share, bar, _LOAD_COLOUR, title))
-            start, end = self._x(load.start), self._x(load.end)
-            boxes.append(Box(start, y - 1, end - start, 2, "#cbd2d9", title))  # idle, yet paid
 
     def _draw_tasks(self, top: float) -> None:
         outcome, height = self._outcome, round(self._row * 0.78)
-        size, instants = min(self._size, 10), []
+        boxes, instants = self._drawing.boxes, []
+        rows = {name: row for row, name in enumerate(outcome.machines.names)}
+        ends: dict[str, float] = {}
+        labels: dict[str, str] = {}
         for task, slot in zip(outcome.order.tolist(), outcome.slots, strict=True):
             kind = outcome.workflow.kinds[task]
-            y = top + (int(outcome.found.best.machines[task]) + 0.5) * self._row
-            x, width = self._x(slot.start), self._x(slot.end) - self._x(slot.start)
-            colour = self._colours.get(kind, _OTHER_COLOUR)
+            x, y = self._x(slot.start), top + (rows[slot.machine] + 0.5) * self._row
+            if (idle := x - ends.get(slot.machine, x)) > 1:
+                boxes.append(Box(x - idle, y - 1, idle, 2, _IDLE_COLOUR))
+            ends[slot.machine] = self._x(slot.end)
             title = (
                 slot.task,
                 f"{kind} on {slot.machine}",
                 f"starts at {clock_time(slot.start)}, takes {clock_time(slot.end - slot.start)}",
             )
-            if slot.end == slot.start:  # taller than its neighbours, which would hide it
+            if slot.end == slot.start:  # drawn last, or its neighbours would hide it
                 instants.append(Box(x - 0.5, y - height / 2 - 1, 1, height + 2, FAINT_INK, title))
                 continue
+            width = ends[slot.machine] - x
             width -= 1 if width > 3 else 0  # a gap tells two tasks of one kind apart
-            self._drawing.boxes.append(Box(x, y - height / 2, width, height, colour, title))
-            if label := _fitting((slot.task, kind), size, width - 4):
-                self._drawing.texts.append(Text(x + width / 2, y, label, size, anchor="middle"))
-        self._drawing.boxes += instants
+            colour = self._colours.get(kind, _OTHER_COLOUR)
+            boxes.append(Box(x, y - height / 2, width, height, colour, title))
+            label = _label(slot.task, kind, width)
+            if label and label != labels.get(slot.machine):
+                labels[slot.machine] = label
+                self._drawing.texts.append(Text(x + width / 2, y, label, _LABEL, anchor="middle"))
+        boxes += instants
 
     def _draw_marks(self, top: float, bottom: float) -> None:
         """The latest stands highest and labels point left, so that no line crosses a label."""
@@ -221,7 +230,7 @@ def _colours(outcome: Outcome) -> dict[str, str]:
     return {kind: colours[kind] for kind in work if kind in colours}
 
 
-def _fitting(labels: tuple[str, ...], size: float, room: float) -> str:
-    if room < 2 * size:
-        return ""
-    return next((label for label in labels if width_of(label, size) <= room), "")
+def _label(task: str, kind: str, width: float) -> str:
+    """What fits on a task's bar."""
+    names = (task, kind) if len(task) <= _LONGEST_LABEL else (kind,)
+    return next((name for name in names if width_of(name, _LABEL) + 4 <= width), "")

@@ -1,0 +1,32 @@
+"""What a spreadsheet adds to a table that would otherwise pass for data."""
+
+import re
+import warnings
+
+from biowarp.errors import BiowarpWarning, InputError
+from biowarp.files.tables import Row
+
+_TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
+_DECIMAL_COMMA = re.compile(r"\d*,\d+")
+_POINT_OF_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+
+
+def without_total(rows: list[Row], name_column: str) -> list[Row]:
+    if len(rows) < 2 or rows[-1][name_column].lower().rstrip(": ") not in _TOTALS:
+        return rows
+    message = f"{rows[-1].where}: skipped {rows[-1][name_column]!r} as a sum; rename it to keep it"
+    warnings.warn(message, BiowarpWarning, stacklevel=2)
+    return rows[:-1]
+
+
+def refuse_points_of_thousands(rows: list[Row], *columns: str) -> None:
+    """Among decimal commas, 3.600 is no longer surely 3.6."""
+    cells = [(row.where, row[column]) for row in rows for column in columns]
+    if not any(_DECIMAL_COMMA.fullmatch(cell) for _, cell in cells):
+        return
+    for where, cell in cells:
+        if _POINT_OF_THOUSANDS.fullmatch(cell):
+            raise InputError(
+                f"{where}: the point in {cell} may mark thousands, as other cells have decimal "
+                f"commas; write {cell.replace('.', '')}, or use decimal points throughout"
+            )
