@@ -105,7 +105,7 @@ def test_kinds_are_given_or_guessed(saved):
         ("a;1:30", "line 2: the run time of 'a' is '1:30', which may be hours and minutes or"),
         ("a;1h30", "must be a time such as"),
         ("a;inf", "must be a time such as"),
-        ("a;1e999", "must be a finite number"),
+        ("a;1e308s 1e308s", "must be a finite number"),
         ("a;1,200", "may mark decimals or thousands"),
         ("a;1,200.5", "leave out the marks between thousands"),
         ("a;1,5\nb;3.600", "line 3: the point in 3.600 may mark thousands"),

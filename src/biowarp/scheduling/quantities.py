@@ -1,6 +1,5 @@
 """Times, sizes and rates as people and workflow managers write them."""
 
-import math
 import re
 
 from biowarp.errors import InputError
@@ -52,7 +51,7 @@ def seconds_in(text: str, name: str, unit: float = 1.0) -> float:
         position = part.end()
     if not parts or position < len(plain):
         raise _unreadable(text, name, "a time such as 90, 1m 30s or 0:01:30")
-    return sign * math.fsum(parts)
+    return sign * sum(parts)
 
 
 def bytes_in(text: str, name: str, unit: float | None) -> float:

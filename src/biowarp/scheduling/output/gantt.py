@@ -27,7 +27,7 @@ _LINE = 17
 _LABEL, _LONGEST_LABEL = 10, 30  # its size, and its characters
 _TALL = 700  # beyond this the axis is out of sight, so it is repeated above
 _FARTHEST_MARK = 1.6  # makespans; a mark beyond would squeeze the tasks
-_MOST_TICKS = 12
+_MOST_TICKS, _SHORTEST_AXIS = 12, 1e-9
 _UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 # All are light enough for dark text, and the first are the farthest apart.
 _COLOURS = (
@@ -57,7 +57,8 @@ class _Chart:
         self._marks = _marks(outcome)
         self._colours = _colours(outcome)
         near = _FARTHEST_MARK * self._makespan
-        self._span = max(mark.seconds for mark in self._marks if mark.seconds <= near) * 1.01 or 1
+        latest = max(mark.seconds for mark in self._marks if mark.seconds <= near)
+        self._span = latest * 1.01 if latest > _SHORTEST_AXIS else 1.0
         self._row = min(max(_ROWS_HEIGHT // len(outcome.loads), _LOWEST_ROW), _HIGHEST_ROW)
         self._size = min(self._row - 3, 12)
         widest = max(width_of(name, self._size) for name in outcome.machines.names)
