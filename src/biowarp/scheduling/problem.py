@@ -80,7 +80,7 @@ class Found:
     best: Timetable
     heft: Timetable
     bounds: Measures
-    """No schedule has less of any."""
+    """No schedule that meets the deadline has less of any."""
     evaluations: int
     ending: str
     """Why the search stopped: "bound", "evaluations" or "time"."""

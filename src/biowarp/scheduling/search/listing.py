@@ -3,7 +3,6 @@
 With upward ranks as priorities this is HEFT (Topcuoglu, Hariri and Wu 2002).
 """
 
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,14 @@ class Placed(NamedTuple):
     ends: Floats
 
 
+class Terms(NamedTuple):
+    """By machine. A task goes where its end + its duration x the surcharge is least."""
+
+    surcharges: Floats
+    closing: Floats
+    """No task ends later. One machine at least must never close."""
+
+
 class _Diaries(NamedTuple):
     """Each machine's bookings in order of time, on a chain of pages. Machine k's first is page k.
 
@@ -41,26 +48,26 @@ class _Diaries(NamedTuple):
 
 def heft(model: Model) -> Placed:
     """Equal ranks go in the tasks' order, and equal ends to the first machine."""
-    ranks = ranks_of(model, mean_durations(model), mean_lag(model.bandwidths), FORWARD)
-    return place(model, ranks, FORWARD)
+    ranks = ranks_of(model, mean_durations(model), mean_lag(model), FORWARD)
+    terms = Terms(np.zeros(model.machines), np.full(model.machines, np.inf))
+    return place(model, ranks, FORWARD, terms)
 
 
-def mean_lag(bandwidths: Floats) -> float:
+def mean_lag(model: Model) -> float:
     """Seconds for a byte, over all pairs of different machines."""
-    count = len(bandwidths)
-    lags = (1 / np.sort(bandwidths)).tolist()
-    total = sum(Fraction(lag) * 2 * (count - 1 - place) for place, lag in enumerate(lags))
-    return float(total) / max(count * (count - 1), 1)
+    total = 0.0
+    for machine, lag in enumerate(model.lags):
+        # Summed one by one, as plain HEFT does, since rounding decides between equal ranks.
+        lags = np.maximum(np.delete(model.lags, machine), lag)
+        total = float(np.cumsum(np.append(total, lags))[-1])
+    return total / max(model.machines * (model.machines - 1), 1)
 
 
 def mean_durations(model: Model) -> Floats:
-    """Summed without loss (Neumaier), so that ties do not depend on the machines' order."""
-    total, lost = np.zeros(model.tasks), np.zeros(model.tasks)
+    total = np.zeros(model.tasks)
     for speed in model.speeds:
-        durations = model.runtimes / speed
-        before, total = total, total + durations
-        lost += (np.maximum(before, durations) - total) + np.minimum(before, durations)
-    return (total + lost) / model.machines
+        total += model.runtimes / speed
+    return total / model.machines
 
 
 def ranks_of(model: Model, durations: Floats, lag: float, direction: int) -> Floats:
@@ -70,18 +77,15 @@ def ranks_of(model: Model, durations: Floats, lag: float, direction: int) -> Flo
     return ranks
 
 
-def place(model: Model, ranks: Floats, direction: int, surcharges: Floats | None = None) -> Placed:
+def place(model: Model, ranks: Floats, direction: int, terms: Terms) -> Placed:
     """The highest rank first. No task's rank may be less than that of one that waits for it.
 
-    A task goes where its end + its duration x the machine's surcharge is least. An infinite
-    surcharge rules a machine out. BACKWARD counts times from the schedule's end.
+    BACKWARD counts times from the schedule's end.
     """
     tasks, machines = model.tasks, model.machines
-    order = np.argsort(-ranks, kind="stable")
+    order = np.argsort(-ranks, kind="stable").astype(np.int32)
     if direction == BACKWARD:
-        order = np.argsort(ranks, kind="stable")[::-1]
-    order = order.astype(np.int32)
-    surcharges = np.zeros(machines) if surcharges is None else surcharges
+        order = np.argsort(ranks, kind="stable")[::-1].astype(np.int32)
     pages = machines + 2 * tasks // _PAGE + 1
     diaries = _Diaries(
         np.empty((pages, _PAGE)),
@@ -95,7 +99,7 @@ def place(model: Model, ranks: Floats, direction: int, surcharges: Floats | None
     work_per_task = pages + machines * (_PAGE // 4 + len(model.neighbours) // tasks)
     step = max(_WORK_PER_CALL // work_per_task, 1)
     for first in range(0, tasks, step):
-        _place(model, order[first : first + step], direction, surcharges, diaries, placed)
+        _place(model, order[first : first + step], direction, terms, diaries, placed)
     return placed
 
 
@@ -115,7 +119,7 @@ def _place(
     model: Model,
     order: Int32s,
     direction: int,
-    surcharges: Floats,
+    terms: Terms,
     diaries: _Diaries,
     placed: Placed,
 ) -> None:
@@ -123,26 +127,33 @@ def _place(
         inward = direction * len(model.runtimes) + task
         least, best_page, best_slot = np.inf, 0, 0
         for machine in range(len(model.speeds)):
-            if surcharges[machine] == np.inf:
+            if terms.closing[machine] < 0:
                 continue
-            ready = 0.0
-            for edge in range(model.offsets[inward], model.offsets[inward + 1]):
-                other = model.neighbours[edge]
-                arrival, source = placed.ends[other], placed.machines[other]
-                if source != machine:
-                    bandwidth = smaller(model.bandwidths[source], model.bandwidths[machine])
-                    arrival += model.sizes[edge] / bandwidth
-                ready = larger(ready, arrival)
+            ready = ready_time(model, placed, inward, machine)
             duration = model.runtimes[task] / model.speeds[machine]
-            surcharge = duration * surcharges[machine]
+            surcharge = duration * terms.surcharges[machine]
             if ready + duration + surcharge >= least:
                 continue
             start, page, slot = _first_gap(diaries, machine, ready, duration)
-            if start + duration + surcharge < least:
+            if start + duration + surcharge < least and start + duration <= terms.closing[machine]:
                 least, best_page, best_slot = start + duration + surcharge, page, slot
                 placed.machines[task] = machine
                 placed.starts[task], placed.ends[task] = start, start + duration
         _book(diaries, best_page, best_slot, placed.starts[task], placed.ends[task])
+
+
+@helper
+def ready_time(model: Model, placed: Placed, row: int, machine: int) -> float:
+    """When the last data along the edges of `row` in `model.offsets` is on the machine."""
+    ready = 0.0
+    for edge in range(model.offsets[row], model.offsets[row + 1]):
+        other = model.neighbours[edge]
+        arrival, source = placed.ends[other], placed.machines[other]
+        if source != machine:
+            bandwidth = smaller(model.bandwidths[source], model.bandwidths[machine])
+            arrival += model.sizes[edge] / bandwidth
+        ready = larger(ready, arrival)
+    return ready
 
 
 @helper

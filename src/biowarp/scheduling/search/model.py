@@ -1,12 +1,19 @@
 """A workflow and its machines, as kernels read them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from biowarp.compute.arrays import Floats, Int32s, offsets_of
+from biowarp.compute.arrays import Floats, offsets_of
 from biowarp.compute.jit import helper
 from biowarp.scheduling.problem import Fleet, TaskGraph
+
+Indexes = NDArray[np.uint32]
+"""Unsigned, so that kernels need not test for an index that counts from the end."""
+
+ROUNDING = 1e-12
+"""Times that differ by no more than this share are the same sum in another order."""
 
 FORWARD, BACKWARD = 0, 1
 """A schedule read from its end is one of the reversed workflow, so passes run either way."""
@@ -14,15 +21,19 @@ FORWARD, BACKWARD = 0, 1
 
 class Model(NamedTuple):
     runtimes: Floats
-    offsets: Int32s
+    offsets: Indexes
     """The edges into task t, seen in direction d, begin at offsets[d * tasks + t]."""
-    neighbours: Int32s
+    neighbours: Indexes
     """Parents for FORWARD, children for BACKWARD."""
     sizes: Floats
     speeds: Floats
     bandwidths: Floats
     prices: Floats
     """For a second."""
+    paces: Floats
+    """1 / speeds. The search multiplies; only finished timetables divide."""
+    lags: Floats
+    """1 / bandwidths."""
 
     @property
     def tasks(self) -> int:
@@ -33,6 +44,20 @@ class Model(NamedTuple):
         return len(self.speeds)
 
 
+class Frogs(NamedTuple):
+    """Schedules, one in each row, or a single one.
+
+    A frog lists the tasks with parents before children, and gives each task a machine. A machine
+    runs its tasks in the list's order, so every frog is feasible.
+    """
+
+    orders: Indexes
+    machines: Indexes
+
+    def at(self, rows: Any) -> "Frogs":
+        return Frogs(self.orders[rows], self.machines[rows])
+
+
 def model_of(graph: TaskGraph, fleet: Fleet) -> Model:
     tasks, parent_counts = len(graph.runtimes), np.diff(graph.parent_offsets)
     children = np.repeat(np.arange(tasks), parent_counts)
@@ -40,12 +65,14 @@ def model_of(graph: TaskGraph, fleet: Fleet) -> Model:
     counts = np.concatenate([parent_counts, np.bincount(graph.parents, minlength=tasks)])
     return Model(
         np.array(graph.runtimes, np.float64),
-        offsets_of(counts).astype(np.int32),
-        np.concatenate([graph.parents, children[by_parent]]).astype(np.int32),
+        offsets_of(counts).astype(np.uint32),
+        np.concatenate([graph.parents, children[by_parent]]).astype(np.uint32),
         np.concatenate([graph.edge_bytes, graph.edge_bytes[by_parent]]).astype(np.float64),
         np.array(fleet.speeds, np.float64),
         np.array(fleet.bandwidths, np.float64),
         np.array(fleet.prices, np.float64) / 3600,
+        1 / np.array(fleet.speeds, np.float64),
+        1 / np.array(fleet.bandwidths, np.float64),
     )
 
 

@@ -1,14 +1,25 @@
 """The search's entry point."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from biowarp.compute.resources import Resources
+from biowarp.compute.threads import Workers
 from biowarp.errors import OptionError
 from biowarp.scheduling.problem import Effort, Fleet, Found, Goal, Measures, TaskGraph
-from biowarp.scheduling.search.listing import heft, ranks_of
-from biowarp.scheduling.search.model import FORWARD, model_of
+from biowarp.scheduling.search import plan
+from biowarp.scheduling.search.bounds import lower_bounds
+from biowarp.scheduling.search.budget import Allowance
+from biowarp.scheduling.search.devices import Device
+from biowarp.scheduling.search.judging import Champion, forgiving, rules_for, weights_of
+from biowarp.scheduling.search.listing import heft
+from biowarp.scheduling.search.model import model_of
+from biowarp.scheduling.search.stages import Stages
 from biowarp.scheduling.search.timetables import timetable_of
+from biowarp.scheduling.search.warmup import load_kernels
 
 if TYPE_CHECKING:
     from biowarp.compute.mpi import World
@@ -23,20 +34,43 @@ def find_schedule(
     world: "World | None" = None,
     progress: Callable[[float], None] | None = None,
 ) -> Found:
+    """All ranks call this, and all get the same. `progress` is told the share that is done."""
     model = model_of(graph, fleet)
-    work, speeds = float(model.runtimes.sum()), model.speeds
-    path = ranks_of(model, model.runtimes / speeds.max(), 0.0, FORWARD).max()
-    cheapest = float((model.prices / speeds).min())
-    bounds = Measures(float(max(path, work / speeds.sum())), work * cheapest, 0.0)
-    if goal.deadline is not None and goal.deadline < bounds.makespan:
+    bounds = lower_bounds(model, goal.deadline)
+    if goal.deadline is not None and forgiving(goal.deadline) < bounds.makespan:
         raise OptionError(
-            f"the deadline of {goal.deadline:g} s is impossible: no schedule on these machines "
-            f"takes less than {bounds.makespan:g} s"
+            f"the deadline of {goal.deadline:.10g} s is impossible: no schedule on these machines "
+            f"takes less than {bounds.makespan:.10g} s; allow more time or add faster machines"
         )
-    best = timetable_of(model, heft(model))
-    if goal.deadline is not None and goal.deadline < best.measures.makespan:
+    method = plan.ANNEALING if any(weights_of(goal)[1:]) else plan.SWEEPS
+    seconds = math.inf if effort.time_limit is None else effort.time_limit
+    default = method.default_evaluations(model) if seconds == math.inf else math.inf
+    evaluations = effort.evaluations or default
+    with Workers(resources.threads) as workers:
+        device = Device(model, resources, workers)
+        device.choose(method, evaluations, seconds)
+        if seconds < math.inf:  # compiling does not count against the limit
+            load_kernels(workers, on_cpu=not device.improver.on_gpu)
+        whole = Allowance(evaluations, seconds, world)
+        baseline = timetable_of(model, heft(model))
+        rules = rules_for(goal, model, baseline.measures, bounds)
+        champion = Champion(model, rules, goal.deadline)
+        random, seeded = np.random.default_rng(effort.seed), effort.first_pond == "seeded"
+        stages = Stages(model, baseline, champion, whole, device, workers, random, seeded, progress)
+        stages.run(rules, bounds.makespan)
+    best = champion.timetable
+    if champion.lateness:
         raise OptionError(
-            f"no schedule was found that meets the deadline of {goal.deadline:g} s: the shortest "
-            f"takes {best.measures.makespan:g} s; allow more time or more evaluations"
+            f"no schedule was found that meets the deadline of {goal.deadline:.10g} s: the "
+            f"shortest takes {best.measures.makespan:.10g} s, and none can take less than "
+            f"{bounds.makespan:.10g} s; allow more time, add machines, or make more evaluations"
         )
-    return Found(best, best, bounds, 1, "evaluations", "cpu (1 thread)", [(1, best.measures)])
+    return Found(
+        best,
+        baseline,
+        Measures(*map(min, bounds, best.measures)),  # rounding may put a bound a hair too high
+        whole.spent,
+        "bound" if champion.at_the_bound else "time" if whole.cut_short else "evaluations",
+        device.improver.name,
+        champion.history,
+    )

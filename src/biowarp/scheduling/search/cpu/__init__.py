@@ -1,0 +1,1 @@
+"""Local search as Numba kernels. A thread improves one frog at a time."""

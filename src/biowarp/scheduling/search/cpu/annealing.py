@@ -1,0 +1,121 @@
+"""Annealing for cost and balance, which depend on the whole schedule: each move is timed anew."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Floats, Int64s
+from biowarp.compute.jit import helper, kernel
+from biowarp.compute.machine_words import as_word, atomic_load
+from biowarp.compute.random_streams import random_word
+from biowarp.scheduling.search.cpu.moves import change
+from biowarp.scheduling.search.cpu.passes import copy, fill, run_through
+from biowarp.scheduling.search.jobs import LUCK, LUCK_BITS, Jobs, Rules
+from biowarp.scheduling.search.model import Frogs, Indexes, Model, larger, smaller
+
+
+class Scratch(NamedTuple):
+    current: Frogs
+    trial: Frogs
+    places: Indexes
+    ends: Floats
+    busy: Floats
+    free: Floats
+    opening: Floats
+
+
+class _Score(NamedTuple):
+    lateness: float
+    value: float
+    guide: float
+    """The value, and the unevenness of all loads, which the imbalance is blind to."""
+
+
+def scratch_for(model: Model) -> Scratch:
+    order, machines, trial_order, trial_machines, places = np.empty((5, model.tasks), np.uint32)
+    current, trial = Frogs(order, machines), Frogs(trial_order, trial_machines)
+    return Scratch(current, trial, places, np.empty(model.tasks), *np.empty((3, model.machines)))
+
+
+@kernel
+def improve(
+    model: Model, frogs: Frogs, jobs: Jobs, rules: Rules, stop: Int64s, scratch: Scratch
+) -> None:
+    current, trial, places = scratch.current, scratch.trial, scratch.places
+    for row in range(len(jobs)):
+        job, kept = jobs[row], Frogs(frogs.orders[row], frogs.machines[row])
+        if job["evaluations"] == 0:
+            continue
+        best = score = _Score(np.inf, np.inf, np.inf)
+        heat, penalty, made = job["heat"], job["penalty"], as_word(0)
+        _copy_frog(kept, trial)
+        while True:
+            key = random_word(job["key"], made)
+            limit = score.guide + penalty * score.lateness
+            limit += heat * LUCK[key & ((1 << LUCK_BITS) - 1)]
+            tried = _score(model, rules, scratch, job["direction"], penalty, limit)
+            if made == 0 or tried.guide + penalty * tried.lateness <= limit:
+                score = tried
+                _copy_frog(trial, current)
+                for place in range(len(places)):
+                    places[current.orders[place]] = place
+                if score.lateness < best.lateness or (
+                    score.lateness == best.lateness and score.value < best.value
+                ):
+                    best = score
+                    _copy_frog(current, kept)
+            else:
+                _copy_frog(current, trial)
+            made += 1
+            done = best.lateness == 0 and best.value <= rules.enough
+            if done or made == job["evaluations"] or atomic_load(stop, 0):
+                break
+            change(model, trial.orders, trial.machines, places, key)
+            heat, penalty = heat * job["cooling"], penalty * job["hardening"]
+        job["evaluations"], job["lateness"], job["value"] = made, best.lateness, best.value
+
+
+@helper
+def _copy_frog(source: Frogs, target: Frogs) -> None:
+    copy(source.orders, target.orders)
+    copy(source.machines, target.machines)
+
+
+@helper
+def _score(
+    model: Model, rules: Rules, scratch: Scratch, direction: int, penalty: float, limit: float
+) -> _Score:
+    """Of the trial. The cost is left out if the rest is over the limit already."""
+    (order, machines), free, opening = scratch.trial, scratch.free, scratch.opening
+    fill(free, 0.0)
+    makespan = run_through(model, order, machines, direction, scratch.ends, free)
+    lateness, value = larger(makespan - rules.deadline, 0.0), rules.makespan * makespan
+    unevenness = 0.0
+    if rules.imbalance > 0:
+        imbalance, deviation = _balance(model, machines, scratch.busy)
+        value, unevenness = value + rules.imbalance * imbalance, rules.imbalance * deviation
+    if rules.cost > 0 and value + unevenness + penalty * lateness <= limit:
+        # With each machine's last task held, a pass the other way starts its first one late.
+        for machine in range(len(free)):
+            free[machine] = opening[machine] = makespan - free[machine]
+        run_through(model, order, machines, 1 - direction, scratch.ends, free)
+        for machine in range(len(free)):
+            value += rules.cost * (model.prices[machine] * (free[machine] - opening[machine]))
+    return _Score(lateness, value, value + unevenness)
+
+
+@helper
+def _balance(model: Model, machines: Indexes, busy: Floats) -> tuple[float, float]:
+    """The range and the standard deviation of the busy times, as shares of their mean."""
+    fill(busy, 0.0)
+    for task in range(len(machines)):
+        busy[machines[task]] += model.runtimes[task]
+    least, most, total, squares = np.inf, 0.0, 0.0, 0.0
+    for machine in range(len(busy)):
+        time = busy[machine] * model.paces[machine]
+        least, most = smaller(least, time), larger(most, time)
+        total, squares = total + time, squares + time * time
+    if total == 0:
+        return 0.0, 0.0
+    mean = total / len(busy)
+    return (most - least) / mean, np.sqrt(larger(squares / len(busy) - mean * mean, 0.0)) / mean

@@ -1,0 +1,1 @@
+"""Local search as CUDA kernels, which do what cpu/ does, bit for bit."""

@@ -1,0 +1,26 @@
+"""The build of the kernels, and the sizes that they share with the host. This needs no GPU."""
+
+from pathlib import Path
+
+from biowarp.scheduling.search import jobs
+
+SOURCE = Path(__file__).with_name("improve.cu")
+
+WARP = 32
+BLOCKS_AT_ONCE = 16
+"""On a multiprocessor. It sets how many registers a thread may use."""
+MOST_SHARED_MACHINES = 32
+
+DEFINITIONS = {
+    name: value for name, value in vars(jobs).items() if name.isupper() and isinstance(value, int)
+} | {"BLOCKS_AT_ONCE": BLOCKS_AT_ONCE, "MOST_SHARED_MACHINES": MOST_SHARED_MACHINES}
+BUILDS = [(SOURCE, DEFINITIONS)]
+
+
+def scratch_bytes(tasks: int, machines: int) -> int:
+    """For one frog in either kernel, in whole sectors of memory."""
+    return -(-(28 * tasks + 24 * machines + 16) // 32) * 32
+
+
+def team_shared_bytes(machines: int) -> int:
+    return 16 * jobs.SORTING_REACH + 16 * machines * (machines <= MOST_SHARED_MACHINES)

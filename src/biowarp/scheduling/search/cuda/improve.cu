@@ -1,0 +1,41 @@
+// Jobs of local search, one for each frog of a batch. builds.py has the sizes of their scratch.
+
+#include "random_streams.cuh"
+#include "model.cuh"
+#include "sweeps.cuh"
+#include "moves.cuh"
+#include "annealing.cuh"
+
+// A block is one warp at most. With few frogs it is a single team, which waits for no other.
+extern "C" __global__ void __launch_bounds__(WARP, BLOCKS_AT_ONCE)
+    sweep_frogs(const Model model, const Batch batch, const Rules rules) {
+  extern __shared__ MachineState shared[];
+  int team = threadIdx.x / TRIALS, teams = blockDim.x / TRIALS, first_lane = team * TRIALS;
+  long long row = (long long)blockIdx.x * teams + team;
+  if (row >= batch.count || batch.jobs[row].evaluations == 0) return;
+  Room room = {batch.scratch + row * batch.scratch_bytes}, near = {(char*)shared};
+  TaskState* tasks = room.take<TaskState>(model.tasks + 1);
+  MachineState* machines = room.take<MachineState>(model.machines);
+  double* moments = near.take<double>(teams * Sweeper::RING) + team * Sweeper::RING;
+  if (model.machines <= MOST_SHARED_MACHINES)
+    machines = near.take<MachineState>(teams * model.machines) + team * model.machines;
+  Sweeper sweeper = {model, tasks, machines, moments, room.take<Index>(2 * model.tasks),
+                     (int)threadIdx.x % TRIALS, first_lane, (1u << TRIALS) - 1 << first_lane};
+  sweeper.improve(batch, batch.jobs[row], batch.frog(row, model.tasks), rules.enough);
+}
+
+extern "C" __global__ void __launch_bounds__(WARP, BLOCKS_AT_ONCE)
+    anneal_frogs(const Model model, const Batch batch, const Rules rules) {
+  long long row = blockIdx.x;
+  if (batch.jobs[row].evaluations == 0) return;
+  const int tasks = model.tasks, machines = model.machines;
+  Room room = {batch.scratch + row * batch.scratch_bytes};
+  Annealer annealer = {
+      model, rules,
+      room.take<double>(tasks), room.take<double>(machines),
+      room.take<double>(machines), room.take<double>(machines),
+      {room.take<Index>(tasks), room.take<Index>(tasks)},
+      {room.take<Index>(tasks), room.take<Index>(tasks)},
+      room.take<Index>(tasks), (int)threadIdx.x};
+  annealer.improve(batch, batch.jobs[row], batch.frog(row, tasks));
+}

@@ -1,0 +1,90 @@
+"""Jobs on a GPU. A round is one launch, or several if the pond outgrows the GPU's memory."""
+
+import ctypes
+import time
+from typing import Any
+
+import cupy
+import numpy as np
+
+from biowarp.compute.cuda import Gpu, Kernel, download, empty_on_host, upload
+from biowarp.errors import MemoryLimitError
+from biowarp.scheduling.search.cuda import builds
+from biowarp.scheduling.search.jobs import JOB, LUCK, TRIALS, Jobs, Rules
+from biowarp.scheduling.search.model import Frogs, Model
+from biowarp.wording import byte_size
+
+_TASKS_BETWEEN_LOOKS = 20_000  # at the order to stop
+_POLL_SECONDS = 0.0005
+_POOL_ROUNDING = 4096  # CuPy rounds each array up
+
+
+class CudaImprover:
+    on_gpu = True
+
+    def __init__(self, model: Model, gpu: Gpu) -> None:
+        self._model, self._gpu, self.name = model, gpu, gpu.describe()
+        self._scratch_bytes = builds.scratch_bytes(model.tasks, model.machines)
+        frog_bytes = self._scratch_bytes + 8 * model.tasks + JOB.itemsize
+        arrays: list[Any] = [*model[:4], model.prices, model.paces, model.lags, LUCK]
+        with gpu.active():
+            self._module = gpu.module(builds.SOURCE, builds.DEFINITIONS)
+            fixed, spare = sum(each.nbytes + _POOL_ROUNDING for each in arrays), gpu.spare_memory()
+            # Half, since the pool may keep the blocks of a batch of another size.
+            self._most_frogs = (spare - fixed) // (2 * frog_bytes)
+            if self._most_frogs < 1:
+                raise MemoryLimitError(
+                    f"the workflow needs {byte_size(fixed + 2 * frog_bytes)} on {self.name}, but "
+                    f"may use only {byte_size(spare)}; allow more, or use --device cpu"
+                )
+            *self._arrays, self._luck = (upload(each) for each in arrays)
+            self._stop = empty_on_host(1, np.int64)
+        self.stop = np.ctypeslib.as_array((ctypes.c_int64 * 1).from_address(self._stop.data.ptr))
+        self.stop[0] = 0
+
+    def improve(self, frogs: Frogs, jobs: Jobs, rules: Rules) -> None:
+        with self._gpu.active():
+            for first in range(0, len(jobs), self._most_frogs):
+                rows = slice(first, first + self._most_frogs)
+                if not self.stop[0]:
+                    self._improve_batch(frogs.at(rows), jobs[rows], rules)
+                else:
+                    jobs["evaluations"][rows] = 0
+
+    def _improve_batch(self, frogs: Frogs, jobs: Jobs, rules: Rules) -> None:
+        count, tasks, machines = len(jobs), self._model.tasks, self._model.machines
+        orders, assigned, on_device = upload(frogs.orders), upload(frogs.machines), upload(jobs)
+        scratch = cupy.empty(count * self._scratch_bytes, np.uint8)
+        model = _struct(np.int32(tasks), np.int32(machines), *_addresses(*self._arrays))
+        batch = _struct(
+            *_addresses(orders, assigned, on_device, scratch, self._luck, self._stop),
+            *np.array([count, self._scratch_bytes, -(-_TASKS_BETWEEN_LOOKS // tasks)], np.int64),
+        )
+        arguments = model, batch, _struct(*np.array(rules, np.float64))
+        if rules.by_sweeps:
+            blocks_at_once = builds.BLOCKS_AT_ONCE * self._gpu.multiprocessors
+            teams = min(-(-count // blocks_at_once), builds.WARP // TRIALS)
+            kernel = Kernel(self._module, "sweep_frogs", teams * builds.team_shared_bytes(machines))
+            kernel.launch((-(-count // teams),), teams * TRIALS, *arguments)
+        else:
+            Kernel(self._module, "anneal_frogs").launch((count,), builds.WARP, *arguments)
+        self._wait()
+        orders.get(out=frogs.orders)
+        assigned.get(out=frogs.machines)
+        jobs[:] = download(on_device).view(JOB)
+
+    def _wait(self) -> None:
+        """By polling, since a blocking call would not hear Ctrl-C."""
+        stream = cupy.cuda.get_current_stream()
+        while not stream.done:
+            time.sleep(_POLL_SECONDS)
+
+
+def _addresses(*arrays: Any) -> list[np.uint64]:
+    return [np.uint64(array.data.ptr) for array in arrays]
+
+
+def _struct(*fields: Any) -> Any:
+    """An argument that a kernel takes by value."""
+    kind = np.dtype([(f"f{place}", field.dtype) for place, field in enumerate(fields)], align=True)
+    return np.array([fields], kind)[0]

@@ -1,0 +1,70 @@
+"""Sizes: of the default effort, of a pond, and of the memory they need.
+
+Unless there is a time limit, they follow from the problem and the evaluations alone. That is why
+every device, with any threads and ranks, finds the same schedule.
+"""
+
+from typing import NamedTuple
+
+from biowarp.scheduling.search.jobs import Rules
+from biowarp.scheduling.search.model import Model
+
+MEMEPLEXES = 4
+ISLAND = 4 * MEMEPLEXES
+"""Frogs."""
+
+_MOST_FROGS = 16_384
+_MOST_POND_TASKS = 16_000_000
+_MOST_SEEDS, _FEWEST_SEEDS, _SEEDING_WORK = 256, 8, 100_000_000
+_LARGEST_DEFAULT = 3  # times the usual work, which the largest workflows get
+
+
+class Method(NamedTuple):
+    """A local search. Rates are rough, in units of `work_of` a second."""
+
+    default_work: int
+    default_at_least: int
+    """Evaluations."""
+    default_per_pair: int
+    """Evaluations for each pair of tasks, so that small workflows take less than the usual work."""
+    per_frog: int
+    per_frog_and_task: int
+    thread_rate: float
+    gpu_rate: float
+    gpu_frog_rate: float
+
+    def default_evaluations(self, model: Model) -> int:
+        usual = self.default_work // work_of(model)
+        usual = max(usual, min(self.default_at_least, _LARGEST_DEFAULT * usual), 8 * ISLAND)
+        return min(usual, self.default_per_pair * (model.tasks + model.machines) ** 2)
+
+    def frogs(self, model: Model, evaluations: float) -> int:
+        """More evaluations make more islands, once each frog has enough of them."""
+        wanted = evaluations / (self.per_frog + self.per_frog_and_task * model.tasks)
+        most = min(_MOST_FROGS, _MOST_POND_TASKS // model.tasks)
+        return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
+
+
+SWEEPS = Method(100_000_000, 20_000, 200, 4_000, 0, 1.2e7, 1.5e9, 5e5)
+ANNEALING = Method(900_000_000, 200_000, 1_000, 20_000, 1_000, 1.0e8, 4e9, 5e6)
+
+
+def method_for(rules: Rules) -> Method:
+    return SWEEPS if rules.by_sweeps else ANNEALING
+
+
+def work_of(model: Model) -> int:
+    """Of one evaluation."""
+    return model.tasks + len(model.neighbours) // 16 + model.machines // 2 + 10
+
+
+def seed_count(model: Model, evaluations: float) -> int:
+    affordable = max(_SEEDING_WORK // (work_of(model) * (model.machines + 16)), _FEWEST_SEEDS)
+    return int(min(_MOST_SEEDS, affordable, evaluations / 10 + 1))
+
+
+def host_bytes(model: Model, frogs: int, threads: int) -> int:
+    """The pond, its next round and what ranks exchange; the seeds; and the threads' scratch."""
+    rows = 4 * frogs + seed_count(model, float("inf"))
+    graph = 40 * len(model.neighbours) + 200 * model.tasks
+    return 8 * rows * model.tasks + min(threads, frogs) * 128 * model.tasks + graph
