@@ -49,6 +49,22 @@ def test_the_schedule_is_possible_and_has_the_measures_that_it_claims(options):
     assert sum(load.tasks for load in found.loads) == len(TASKS)
 
 
+def test_each_objective_wins_by_its_own_measure_on_the_example():
+    files = EXAMPLES / "variant_calling.csv", EXAMPLES / "machines.csv"
+    short, cheap, even = (
+        schedule(*files, evaluations=30_000, **options)
+        for options in ({}, {"objective": "cost", "deadline": "4h"}, {"weights": "imbalance=1"})
+    )
+    assert short.makespan < 0.95 * short.heft.makespan
+    assert short.makespan < cheap.makespan <= 4 * 3600
+    assert cheap.cost < 0.95 * short.cost
+    assert even.imbalance < even.heft.imbalance / 2
+
+
+def test_a_time_limit_ends_the_search():
+    assert schedule(evaluations=10**15, time_limit="50 ms").stopped_by == "time"
+
+
 def test_files_frames_dictionaries_and_tuples_give_one_schedule(result, tmp_path):
     paths = write_inputs(tmp_path, TASKS)
     frames = [pd.read_csv(path) for path in paths]

@@ -58,8 +58,10 @@ class ScheduleRun:
             check_same_input(self.world, _checksum(workflow, machines), "workflow and machines")
         if self._writes:
             log.info(_what_was_read(workflow, machines))
+            log.debug("searching")
         found = self._search(workflow, machines)
         if self._writes:
+            log.debug("writing")
             self._write(Outcome(workflow, machines, self.goal, self.effort, found))
             if found.ending in _ENDINGS:
                 log.info(_ENDINGS[found.ending])

@@ -30,7 +30,7 @@ class Schedule:
         imbalance: (most - least) / mean busy time, over all machines.
         measures: These three as `ScheduleMeasures`.
         heft: The same of HEFT's schedule.
-        lower_bounds: No schedule has less of any.
+        lower_bounds: No schedule that meets the deadline has less of any.
         evaluations: How many schedules were tried.
         stopped_by: "bound", "evaluations" or "time".
         device: What searched.
