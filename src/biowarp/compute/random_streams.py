@@ -4,12 +4,15 @@ A number depends only on a key and a counter, not on who draws it or when. The m
 SplitMix64 (Steele, Lea and Flood 2014).
 """
 
-from biowarp.compute.jit import helper
-from biowarp.compute.machine_words import shift_right
+import numpy as np
 
-_GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
-_FIRST_FACTOR = 0xBF58476D1CE4E5B9 - (1 << 64)
-_SECOND_FACTOR = 0x94D049BB133111EB - (1 << 64)
+from biowarp.compute.jit import helper
+from biowarp.compute.machine_words import as_word, shift_right
+
+# Unsigned, since the compiler takes it that a signed product never overflows.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 _QUARTERS_MEAN = 2 * 65535
 _QUARTERS_SCALE = (3 / (65536**2 - 1)) ** 0.5
 
@@ -17,10 +20,10 @@ _QUARTERS_SCALE = (3 / (65536**2 - 1)) ** 0.5
 @helper
 def random_word(key: int, counter: int) -> int:
     """64 random bits, which also serve as the key of a further stream."""
-    bits = key + (counter + 1) * _GOLDEN
-    bits = (bits ^ shift_right(bits, 30)) * _FIRST_FACTOR
-    bits = (bits ^ shift_right(bits, 27)) * _SECOND_FACTOR
-    return bits ^ shift_right(bits, 31)
+    bits = np.uint64(key) + np.uint64(counter + 1) * _GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_FACTOR
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_FACTOR
+    return as_word(bits ^ (bits >> np.uint64(31)))  # type: ignore[arg-type]
 
 
 @helper
