@@ -12,7 +12,7 @@ from biowarp.scheduling.search.model import Model
 _SWEEPS_HOT, _SWEEPS_COLD = (0.02, 3.0), (0.0003, 0.003)
 _ANNEALING_HOT, _ANNEALING_COLD = (0.003, 0.5), (0.0003, 0.003)
 # For the time of an average task past the deadline, in the same unit.
-_SOFT, _HARD = (1.0, 30.0), 1000.0
+_SOFT, _HARD = (3.0, 300.0), 1000.0
 
 
 def fill_heats(jobs: Jobs, model: Model, rules: Rules, random: np.random.Generator) -> None:

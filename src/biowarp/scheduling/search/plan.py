@@ -45,8 +45,8 @@ class Method(NamedTuple):
         return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
 
 
-SWEEPS = Method(100_000_000, 20_000, 200, 4_000, 0, 1.2e7, 1.5e9, 5e5)
-ANNEALING = Method(900_000_000, 200_000, 1_000, 20_000, 1_000, 1.0e8, 4e9, 5e6)
+SWEEPS = Method(60_000_000, 20_000, 200, 4_000, 0, 1.2e7, 1.5e9, 5e5)
+ANNEALING = Method(700_000_000, 200_000, 1_000, 20_000, 1_000, 1.0e8, 4e9, 5e6)
 
 
 def method_for(rules: Rules) -> Method:

@@ -9,13 +9,11 @@ from biowarp.scheduling.search.model import Indexes, Model, larger
 def arrival(model: Model, machines: Indexes, ends: Floats, row: int, machine: int) -> float:
     """When the last data along the edges of `row` in `model.offsets` is on the machine."""
     latest, lag = 0.0, model.lags[machine]
-    edge, stop = model.offsets[row] + 0, model.offsets[row + 1]
-    while edge < stop:
+    for edge in range(model.offsets[row], model.offsets[row + 1]):
         other = model.neighbours[edge]
         source = machines[other]
         transfer = model.sizes[edge] * larger(model.lags[source], lag) * (source != machine)
         latest = larger(latest, ends[other] + transfer)
-        edge += 1
     return latest
 
 

@@ -101,6 +101,12 @@ def _load(model: Model, order: Indexes, machines: Indexes, scratch: Scratch) -> 
 
 
 @helper
+def _edges(model: Model, task: int) -> int:
+    inward, onward = model.offsets[task:], model.offsets[len(model.runtimes) + task :]
+    return as_word(inward[1] - inward[0]) + as_word(onward[1] - onward[0])
+
+
+@helper
 def _strain(one: float, other: float, floor: float) -> float:
     """Of two paths. Unlike the makespan, it falls when one of several critical paths shortens."""
     one, other = larger(one - floor, 0.0), larger(other - floor, 0.0)
@@ -157,7 +163,7 @@ def _choose(
 
     Bounds that ignore the edges rule out most trials before any edge is read.
     """
-    tasks, offsets = len(model.runtimes), model.offsets
+    tasks = len(model.runtimes)
     _, _, _, machines, links, ahead, _, free = scratch
     ends, tails = scratch.ends[direction], scratch.ends[1 - direction]
     inward, onward = direction * tasks, (1 - direction) * tasks
@@ -173,23 +179,20 @@ def _choose(
         partner = ahead[away]
         away_tail, later_tail = tails[partner], tails[links[partner]]
         duration = runtime * model.paces[away]
-        partner_duration, has_partner = 0.0, partner < tasks
-        if has_partner:
-            partner_duration = model.runtimes[partner] * home_pace
-            edges = offsets[partner + 1] + offsets[tasks + partner + 1]
-            has_partner = edges <= offsets[partner] + offsets[tasks + partner] + MOST_PARTNER_EDGES
+        partner_duration = model.runtimes[min(as_word(partner), tasks - 1)] * home_pace
         earliest_end = free[away] + duration
         before = _strain(home_path, free[away] + away_tail, floor)
         if away == home:
             before = _strain(home_path, home_start + duration + away_tail, floor)
         for_move = before + leeway * (word & 0xFFFF)
         for_swap = before + leeway * (shift_right(word, 16) & 0xFFFF)
-        may_move, may_swap = False, has_partner
+        may_move, may_swap = False, partner < tasks
         if away != home:
             left, swapped = home_free + home_tail, home_free + partner_duration + home_tail
             may_move = _strain(left, earliest_end + away_tail, floor) - for_move < least
             may_swap &= _strain(swapped, earliest_end + later_tail, floor) - for_swap < least
         partner_start = partner_tail = 0.0
+        may_swap = may_swap and _edges(model, partner) <= MOST_PARTNER_EDGES
         if may_swap:
             ready = arrival(model, machines, ends, inward + partner, home)
             partner_start, may_swap = larger(home_free, ready), ready < np.inf
