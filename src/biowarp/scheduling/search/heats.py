@@ -9,7 +9,7 @@ from biowarp.scheduling.search.jobs import Jobs, Rules
 from biowarp.scheduling.search.model import Model
 
 # Heats are shares of what one average task adds to the value.
-_SWEEPS_HOT, _SWEEPS_COLD = (0.02, 3.0), (0.0003, 0.003)
+_SWEEPS_HOT, _SWEEPS_COLD = (0.01, 1.5), (0.0003, 0.003)
 _ANNEALING_HOT, _ANNEALING_COLD = (0.003, 0.5), (0.0003, 0.003)
 # For the time of an average task past the deadline, in the same unit.
 _SOFT, _HARD = (3.0, 300.0), 1000.0

@@ -16,15 +16,13 @@ ISLAND = 4 * MEMEPLEXES
 _MOST_FROGS = 16_384
 _MOST_POND_TASKS = 16_000_000
 _MOST_SEEDS, _FEWEST_SEEDS, _SEEDING_WORK = 256, 8, 100_000_000
-_LARGEST_DEFAULT = 3  # times the usual work, which the largest workflows get
+_LEAST_DEFAULT = 500
 
 
 class Method(NamedTuple):
     """A local search. Rates are rough, in units of `work_of` a second."""
 
     default_work: int
-    default_at_least: int
-    """Evaluations."""
     default_per_pair: int
     """Evaluations for each pair of tasks, so that small workflows take less than the usual work."""
     per_frog: int
@@ -34,19 +32,21 @@ class Method(NamedTuple):
     gpu_frog_rate: float
 
     def default_evaluations(self, model: Model) -> int:
-        usual = self.default_work // work_of(model)
-        usual = max(usual, min(self.default_at_least, _LARGEST_DEFAULT * usual), 8 * ISLAND)
+        usual = max(self.default_work // work_of(model), _LEAST_DEFAULT)
         return min(usual, self.default_per_pair * (model.tasks + model.machines) ** 2)
+
+    def evaluations_per_frog(self, model: Model) -> int:
+        return self.per_frog + self.per_frog_and_task * model.tasks
 
     def frogs(self, model: Model, evaluations: float) -> int:
         """More evaluations make more islands, once each frog has enough of them."""
-        wanted = evaluations / (self.per_frog + self.per_frog_and_task * model.tasks)
+        wanted = evaluations / self.evaluations_per_frog(model)
         most = min(_MOST_FROGS, _MOST_POND_TASKS // model.tasks)
         return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
 
 
-SWEEPS = Method(60_000_000, 20_000, 200, 4_000, 0, 1.2e7, 1.5e9, 5e5)
-ANNEALING = Method(700_000_000, 200_000, 1_000, 20_000, 1_000, 1.0e8, 4e9, 5e6)
+SWEEPS = Method(60_000_000, 200, 2_000, 0, 8e6, 1.6e9, 4e5)
+ANNEALING = Method(500_000_000, 1_000, 20_000, 200, 7e7, 8e9, 7e6)
 
 
 def method_for(rules: Rules) -> Method:

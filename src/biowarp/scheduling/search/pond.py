@@ -19,9 +19,8 @@ from biowarp.scheduling.search.model import Frogs, Model
 from biowarp.scheduling.search.plan import ISLAND, MEMEPLEXES, method_for
 from biowarp.scheduling.search.seeds import Seed
 
-_ROUNDS = 12
+_ROUNDS = 10
 _SHORTEST_JOB = 100  # evaluations; with fewer there are fewer rounds
-_LONGEST_JOB = 1.0  # times the evaluations that earn the pond another frog
 _MIGRATION_INTERVAL = 2
 _TOWARD_THE_BEST = 0.25  # the chance that a leap aims past the memeplex's leader
 
@@ -51,7 +50,7 @@ class Pond:
     def evolve(self, improver: Improver, allowance: Allowance, rate: float) -> Iterator[None]:
         """Yields after each round. `rate` guesses at the evaluations a second."""
         method, done = method_for(self._rules), 0
-        longest = _LONGEST_JOB * (method.per_frog + method.per_frog_and_task * self._model.tasks)
+        longest = method.evaluations_per_frog(self._model)  # so that long runs have more rounds
         while not self._rules.is_enough(*self.best()[:2]):
             seconds = allowance.seconds()
             left = min(allowance.evaluations, max(rate * seconds, 2 * self._size))

@@ -1,6 +1,7 @@
 """The search's entry point."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -52,11 +53,24 @@ def find_schedule(
         if seconds < math.inf:  # compiling does not count against the limit
             load_kernels(workers, on_cpu=not device.improver.on_gpu)
         whole = Allowance(evaluations, seconds, world)
+        began = time.monotonic()
         baseline = timetable_of(model, heft(model))
+        heft_seconds = float(whole.of_all_ranks(time.monotonic() - began).max())
         rules = rules_for(goal, model, baseline.measures, bounds)
         champion = Champion(model, rules, goal.deadline)
         random, seeded = np.random.default_rng(effort.seed), effort.first_pond == "seeded"
-        stages = Stages(model, baseline, champion, whole, device, workers, random, seeded, progress)
+        stages = Stages(
+            model,
+            baseline,
+            heft_seconds,
+            champion,
+            whole,
+            device,
+            workers,
+            random,
+            seeded,
+            progress,
+        )
         stages.run(rules, bounds.makespan)
     best = champion.timetable
     if champion.lateness:

@@ -28,6 +28,8 @@ class _Recipe(NamedTuple):
     opened: float
     """How many machines are used, the best first. A fraction is one that closes early."""
     direction: int = FORWARD
+    shunned: tuple[int, ...] = ()
+    """Machines that count as the worst."""
     by_level: int = 0
     """Balance the load level by level, with the longest tasks first (1) or the shortest (-1)."""
     noise: float = 0.0
@@ -37,8 +39,11 @@ class _Recipe(NamedTuple):
 
 
 class Seeder:
-    def __init__(self, model: Model, rules: Rules, horizon: float, workers: Workers) -> None:
-        """`horizon` is about as long as a good schedule."""
+    def __init__(
+        self, model: Model, rules: Rules, horizon: float, heft_seconds: float, workers: Workers
+    ) -> None:
+        """`horizon` is about as long as a good schedule; making HEFT's took `heft_seconds`."""
+        self._heft_seconds = max(heft_seconds, 1e-6)
         self._model, self._rules, self._horizon, self._workers = model, rules, horizon, workers
         self._durations, self._lag = mean_durations(model), mean_lag(model)
         self._thrifty = rules.cost > 0 and bool(model.prices.any())
@@ -80,7 +85,9 @@ class Seeder:
         return seeds
 
     def _batch_size(self, missing: int, allowance: Allowance) -> int:
-        return int(min(_BATCH, missing, allowance.evaluations)) if allowance.seconds() > 0 else 0
+        """A list schedule cannot be cut short, so none is begun that would not end in time."""
+        in_time = max(allowance.seconds(), 0) / self._heft_seconds
+        return int(min(_BATCH, missing, allowance.evaluations, in_time))
 
     def _first_recipes(self) -> list[_Recipe]:
         every = float(self._model.machines)
@@ -88,7 +95,7 @@ class Seeder:
             counts = np.linspace(1, every, _BATCH)
             return [_Recipe(count, place % 2) for place, count in enumerate(counts)]
         ways = FORWARD, BACKWARD
-        levelled = [_Recipe(every, way, by_level) for by_level in (1, -1) for way in ways]
+        levelled = [_Recipe(every, way, by_level=by) for by in (1, -1) for way in ways]
         fewer = [_Recipe(count) for count in (1.0, max(every // 2, 1.0))]
         return [_Recipe(every, BACKWARD), *fewer, *levelled, _Recipe(every, lag_factor=0.0)]
 
@@ -104,8 +111,14 @@ class Seeder:
             opened = random.choice([opened, random.uniform(opened, every)])
         else:
             opened = random.choice([every, every, float(round(opened))])
+        shunned = best.shunned
+        if self._thrifty and random.random() < 0.5:
+            # A critical path may need one fast machine more than it needs the middling ones.
+            shunned = tuple(np.flatnonzero(random.random(self._model.machines) < random.random()))
+            opened = max(every - len(shunned), 1.0)
         return _Recipe(
             opened,
+            shunned=shunned,
             direction=int(random.integers(2)),
             by_level=int(random.random() < 0.1),
             noise=random.choice([0.02, 0.1, 0.4]),
@@ -117,9 +130,11 @@ class Seeder:
     def _follow(self, recipe: _Recipe) -> Seed:
         model = self._model
         whole, closing = int(recipe.opened), np.full(model.machines, -1.0)
-        closing[self._preference[:whole]] = np.inf
+        preference = self._preference
+        preference = preference[np.argsort(np.isin(preference, recipe.shunned), kind="stable")]
+        closing[preference[:whole]] = np.inf
         if recipe.opened > whole:
-            closing[self._preference[whole]] = (recipe.opened - whole) * self._horizon
+            closing[preference[whole]] = (recipe.opened - whole) * self._horizon
         # Without prices, a surcharge spares the slow machines.
         charges = model.prices / model.prices.max() if self._thrifty else np.ones(model.machines)
         terms = Terms(recipe.surcharge * charges, closing)

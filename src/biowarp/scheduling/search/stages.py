@@ -30,6 +30,7 @@ _SEEDING_TIME = 0.25
 class Stages:
     model: Model
     heft: Timetable
+    heft_seconds: float
     champion: Champion
     whole: Allowance
     device: Device
@@ -91,7 +92,7 @@ class Stages:
     ) -> list[Frogs]:
         """Returns the best frog, if there was any. A `first` pond adds seeds to the starts."""
         horizon = rules.deadline if rules.deadline < math.inf else self.heft.measures.makespan
-        seeder = Seeder(self.model, rules, horizon, self.workers)
+        seeder = Seeder(self.model, rules, horizon, self.heft_seconds, self.workers)
         seeds = [seeder.seed_of(frog) for frog in starts]
         if first and not any(rules.is_enough(*seed[:2]) for seed in seeds):
             count = plan.seed_count(self.model, allowance.evaluations)

@@ -7,13 +7,16 @@ from biowarp.scheduling.search import jobs
 SOURCE = Path(__file__).with_name("improve.cu")
 
 WARP = 32
-BLOCKS_AT_ONCE = 16
-"""On a multiprocessor. It sets how many registers a thread may use."""
+SWEEPING_BLOCKS, ANNEALING_BLOCKS = 16, 32
+"""At once on a multiprocessor, which sets how many registers a thread may use."""
 MOST_SHARED_MACHINES = 32
 
 DEFINITIONS = {
-    name: value for name, value in vars(jobs).items() if name.isupper() and isinstance(value, int)
-} | {"BLOCKS_AT_ONCE": BLOCKS_AT_ONCE, "MOST_SHARED_MACHINES": MOST_SHARED_MACHINES}
+    **{name: value for name, value in vars(jobs).items() if name.isupper() and type(value) is int},
+    "SWEEPING_BLOCKS": SWEEPING_BLOCKS,
+    "ANNEALING_BLOCKS": ANNEALING_BLOCKS,
+    "MOST_SHARED_MACHINES": MOST_SHARED_MACHINES,
+}
 BUILDS = [(SOURCE, DEFINITIONS)]
 
 

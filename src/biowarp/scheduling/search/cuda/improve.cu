@@ -7,7 +7,7 @@
 #include "annealing.cuh"
 
 // A block is one warp at most. With few frogs it is a single team, which waits for no other.
-extern "C" __global__ void __launch_bounds__(WARP, BLOCKS_AT_ONCE)
+extern "C" __global__ void __launch_bounds__(WARP, SWEEPING_BLOCKS)
     sweep_frogs(const Model model, const Batch batch, const Rules rules) {
   extern __shared__ MachineState shared[];
   int team = threadIdx.x / TRIALS, teams = blockDim.x / TRIALS, first_lane = team * TRIALS;
@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(WARP, BLOCKS_AT_ONCE)
   sweeper.improve(batch, batch.jobs[row], batch.frog(row, model.tasks), rules.enough);
 }
 
-extern "C" __global__ void __launch_bounds__(WARP, BLOCKS_AT_ONCE)
+extern "C" __global__ void __launch_bounds__(WARP, ANNEALING_BLOCKS)
     anneal_frogs(const Model model, const Batch batch, const Rules rules) {
   long long row = blockIdx.x;
   if (batch.jobs[row].evaluations == 0) return;

@@ -62,7 +62,7 @@ class CudaImprover:
         )
         arguments = model, batch, _struct(*np.array(rules, np.float64))
         if rules.by_sweeps:
-            blocks_at_once = builds.BLOCKS_AT_ONCE * self._gpu.multiprocessors
+            blocks_at_once = builds.SWEEPING_BLOCKS * self._gpu.multiprocessors
             teams = min(-(-count // blocks_at_once), builds.WARP // TRIALS)
             kernel = Kernel(self._module, "sweep_frogs", teams * builds.team_shared_bytes(machines))
             kernel.launch((-(-count // teams),), teams * TRIALS, *arguments)
