@@ -137,6 +137,14 @@ def test_any_effort_is_spent_exactly_and_keeps_up_with_heft(goal, evaluations, f
         assert getattr(best, goal.objective) <= getattr(heft, goal.objective)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_never_puts_a_tie_behind_heft(seed):
+    runtimes = np.random.default_rng(seed).random(30)  # their sum depends on their order
+    problem = reference.graph_of(runtimes, [{}] * 30), reference.fleet_of([3])
+    found = search(problem, evaluations=50, first_pond="random")
+    assert found.best.measures.makespan <= found.heft.measures.makespan
+
+
 def test_a_seeded_pond_starts_ahead_of_a_random_one():
     seeded, drawn = (
         search(MEDIUM, evaluations=2000, first_pond=way) for way in ("seeded", "random")

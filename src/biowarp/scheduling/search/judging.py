@@ -62,9 +62,11 @@ class Champion:
     def offer(self, timetable: Timetable, frog: Frogs, evaluations: int) -> None:
         timetable = self._rounded_to(timetable, self._deadline)
         if self.history:
-            if self._rules.by_sweeps:
-                timetable = self._rounded_to(timetable, self.timetable.measures.makespan)
-            if not self._is_better(timetable.measures, self.timetable.measures):
+            shortest = min(timetable.measures.makespan, self.timetable.measures.makespan)
+            old = self._rounded_to(self.timetable, shortest)  # a tie's winner is never longer
+            timetable = self._rounded_to(timetable, shortest)
+            if not self._is_better(timetable.measures, old.measures):
+                self.timetable, self.history[-1] = old, (self.history[-1][0], old.measures)
                 return
         self.timetable, self.frog = timetable, frog
         if self.history and self.history[-1][0] == evaluations:
