@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from biowarp.scheduling.records import MachineLoad, ScheduleMeasures, TaskSlot
     from biowarp.scheduling.result import Schedule
     from biowarp.sequences.database_building import makedb
+    from biowarp.swarm.api import minimize, minimize_many
+    from biowarp.swarm.optimizer import Optimizer
+    from biowarp.swarm.result import OptimizeResult, OptimizeResults
 
 __all__ = [
     "AlignedPair",
@@ -65,6 +68,9 @@ __all__ = [
     "MemoryLimitError",
     "Model",
     "MultipleAlignment",
+    "OptimizeResult",
+    "OptimizeResults",
+    "Optimizer",
     "OptionError",
     "OutputError",
     "PedigreeAnalysis",
@@ -81,6 +87,8 @@ __all__ = [
     "iter_align",
     "iter_search",
     "makedb",
+    "minimize",
+    "minimize_many",
     "msa",
     "msa_many",
     "pedigree",
@@ -112,6 +120,9 @@ _HOMES = {
     "biowarp.scheduling.api": ("schedule",),
     "biowarp.scheduling.records": ("MachineLoad", "ScheduleMeasures", "TaskSlot"),
     "biowarp.scheduling.result": ("Schedule",),
+    "biowarp.swarm.api": ("minimize", "minimize_many"),
+    "biowarp.swarm.optimizer": ("Optimizer",),
+    "biowarp.swarm.result": ("OptimizeResult", "OptimizeResults"),
 }
 
 if not TYPE_CHECKING:

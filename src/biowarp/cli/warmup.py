@@ -37,10 +37,12 @@ def warmup(device: str, quiet: bool, verbose: bool) -> None:
     from biowarp.inference import warmup as inference
     from biowarp.inference.pedigrees import warmup as pedigrees
     from biowarp.multiple import warmup as multiple
+    from biowarp.scheduling.search import warmup as scheduling
+    from biowarp.swarm import warmup as swarm
 
     ready = [homology.warm_up(name) for name in names]
     for name in names:
-        for method in multiple, binning, inference:  # none runs on OpenCL
+        for method in multiple, binning, inference, swarm, scheduling:  # none runs on OpenCL
             method.warm_up(name if name.startswith("cuda") else "cpu")
     pedigrees.warm_up()
     if cache.failed_stores:

@@ -44,6 +44,11 @@ def helper(function: Function) -> Function:
     )
 
 
+def macro(function: Function) -> Function:
+    """A helper that is pasted in before typing, so it can return views and records in a tuple."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 @functools.cache
 def _source_of(module: str) -> tuple[bytes, frozenset[str]]:
     """A digest of one of our modules, and the names that it imports, some of which are modules."""

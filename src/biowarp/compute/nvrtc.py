@@ -10,6 +10,10 @@ from biowarp.errors import DeviceError
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
+class CompilationError(DeviceError):
+    log: str
+
+
 def with_headers(path: Path) -> str:
     """A source may include headers that stand beside it or in this package; they include none."""
 
@@ -22,9 +26,15 @@ def with_headers(path: Path) -> str:
 
 def compile_cubin(path: Path, capability: int, definitions: Mapping[str, int]) -> bytes:
     """`capability` is major x 10 + minor."""
+    return compile_source(with_headers(path), path, capability, definitions)
+
+
+def compile_source(
+    source: str, path: Path, capability: int, definitions: Mapping[str, int]
+) -> bytes:
+    """The path only lends its name."""
     from cupy_backends.cuda.libs import nvrtc
 
-    source = with_headers(path)
     options = ["--std=c++17", f"--gpu-architecture=sm_{capability}"]
     options += [f"-D{name}={value}" for name, value in definitions.items()]
     entry = cache.entry(f"cuda_{path.stem}", source, options, nvrtc.getVersion())
@@ -37,10 +47,13 @@ def compile_cubin(path: Path, capability: int, definitions: Mapping[str, int]) -
         cubin = bytes(nvrtc.getCUBIN(program)) + b"\0"  # CuPy drops the last byte
     except nvrtc.NVRTCError as error:
         version = ".".join(map(str, nvrtc.getVersion()))
-        raise DeviceError(
+        log = nvrtc.getProgramLog(program).strip() or str(error)
+        failure = CompilationError(
             f"NVRTC {version} cannot compile {path.name} for sm_{capability}; a newer GPU may need "
-            f"a newer CUDA: {nvrtc.getProgramLog(program).strip() or error}"
-        ) from error
+            f"a newer CUDA: {log}"
+        )
+        failure.log = log
+        raise failure from error
     finally:
         nvrtc.destroyProgram(program)
     cache.store(entry, cubin)

@@ -27,14 +27,14 @@ TABLE_SIZE = 32
 Vector = NewType("Vector", object)
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(32)
+_FLOATS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, lane: Any) -> None:
         self.dtype = lane
         self.lanes = VECTOR_BYTES * 8 // lane.bitwidth
-        element = ir.FloatType() if lane == types.float32 else ir.IntType(lane.bitwidth)
-        self.llvm = ir.VectorType(element, self.lanes)
+        self.llvm = ir.VectorType(_FLOATS.get(lane) or ir.IntType(lane.bitwidth), self.lanes)
         super().__init__(name=f"{lane}x{self.lanes}")
 
 
@@ -186,6 +186,17 @@ def _define_for_floats(symbol: Callable[..., Any], instruction: str) -> None:
 
 _define_for_floats(operator.add, "fadd")
 _define_for_floats(operator.mul, "fmul")
+
+
+@_operation
+def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
+    """Of doubles or vectors of them. It is fused wherever the processor can do that."""
+    suffix = f"v{first.lanes}f64" if isinstance(first, _VectorType) else "f64"
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.{suffix}", args[0].type, *args)
+
+    return first(first, first, first), emit
 
 
 def _reinterpretation(lane: Any) -> Callable[..., Any]:

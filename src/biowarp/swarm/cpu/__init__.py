@@ -1,0 +1,1 @@
+"""Frog leaping on CPU threads."""

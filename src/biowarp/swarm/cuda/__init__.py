@@ -1,0 +1,1 @@
+"""Frog leaping on an NVIDIA GPU."""

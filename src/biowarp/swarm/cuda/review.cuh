@@ -1,0 +1,63 @@
+// What happens to a pond between rounds; see cpu/review.py.
+
+__device__ inline void note_best(Pond &pond, const Memeplex &leader) {
+  if (leader.best < pond.best - pond.noise) {
+    pond.settled = false, pond.noise = 1e-9 * fabs(leader.best);
+    if (pond.season == CLASSIC) pond.season_used = pond.round;
+  }
+  pond.best = fmin(pond.best, leader.best);
+  if (pond.season == CLASSIC) {
+    pond.settled = pond.round - pond.season_used >= CLASSIC_CALM_ROUNDS;
+  } else if (leader.status == CONVERGED && pond.season != DIFFERENTIAL) {
+    double noise = fmax(pond.noise, leader.gap < INFINITE ? leader.gap : 0);
+    if (leader.best - pond.best <= 10 * noise) pond.settled = true, pond.noise = noise;
+  }
+}
+
+// A warp for each pond.
+extern "C" __global__ void review(State state) {
+  long long problem = (blockIdx.x * (long long)blockDim.x + threadIdx.x) / 32;
+  if (problem >= state.problems || state.ponds[problem].ending) return;
+  const Rules &rules = *state.rules;
+  Pond &pond = state.ponds[problem];
+  const Memeplex *memeplexes = state.memeplexes + problem * state.slots;
+  long long used = 0, steps = 0;
+  int leader = state.slots, leaping = 0, first_leaping = state.slots;
+  double own_least = INFINITE;
+  FOR_WARP(number, pond.count) {
+    const Memeplex &memeplex = memeplexes[number];
+    used += memeplex.used, steps = max(steps, memeplex.steps);
+    if (number < 32 || memeplex.best < own_least) leader = number, own_least = memeplex.best;
+    if (memeplex.status == LEAPING) leaping += 1, first_leaping = min(first_leaping, number);
+  }
+  double least = warp_min(own_least);
+  leader = warp_min(own_least == least ? leader : state.slots) % state.slots;
+  used = warp_sum(used), steps = warp_max(steps);
+  leaping = warp_sum(leaping), first_leaping = warp_min(first_leaping);
+  if (least < pond.best) {
+    const double *best = state.own_best_points + (problem * state.slots + leader) * state.dimension;
+    FOR_WARP(axis, state.dimension) state.best_points[problem * state.dimension + axis] = best[axis];
+  }
+  __syncwarp();
+  if (threadIdx.x % 32) return;
+
+  pond.used += used;
+  if (pond.count) note_best(pond, memeplexes[leader]);
+  bool start_is_best = pond.round == 1 && rules.has_start && pond.best < INFINITE &&
+                       state.values[problem * state.capacity] == pond.best;
+  pond.round += 1, pond.to_sort = 0;
+  Survey survey{leaping, memeplexes[leader].status == LEAPING, steps};
+  if (pond.best <= rules.target) {
+    pond.ending = AT_TARGET;
+  } else if (pond.used == rules.budget) {
+    pond.ending = OUT_OF_BUDGET;
+  } else if (!advance_season(pond, rules, survey, start_is_best)) {
+    pond.ending = OUT_OF_RESTARTS;
+  } else {
+    if (pond.season_round == pond.round || pond.to_sort) leaping = pond.count, first_leaping = 0;
+    long long left = rules.budget - pond.used;
+    pond.share = left / leaping, pond.first_leaping = first_leaping;
+    pond.first_share = pond.share + left % leaping;
+  }
+  state.tallies[problem] = {pond.used, pond.ending, pond.best};
+}

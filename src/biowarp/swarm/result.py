@@ -1,0 +1,69 @@
+"""What a search returns."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from biowarp.compute.arrays import Flags, Floats, Int64s
+
+
+class History(NamedTuple):
+    """The best value, each time that it had fallen after a round, and at the end."""
+
+    nfev: Int64s
+    fun: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class OptimizeResult:
+    x: Floats
+    """The best point that was evaluated."""
+    fun: float
+    nfev: int
+    """Points evaluated."""
+    nit: int
+    """Rounds, in each of which the memeplexes take several steps."""
+    success: bool
+    """The target was reached; or, without one, the frogs converged on `x`."""
+    message: str
+    device: str
+    history: History = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class OptimizeResults:
+    """The fields of `OptimizeResult` by problem. `results[problem]` gives one of those."""
+
+    x: Floats
+    fun: Floats
+    nfev: Int64s
+    nit: Int64s
+    success: Flags
+    message: list[str] = field(repr=False)
+    device: str
+    history: History = field(repr=False)
+    """Its arrays have a row for each problem."""
+
+    def __len__(self) -> int:
+        return len(self.fun)
+
+    def __iter__(self) -> Iterator[OptimizeResult]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, problem: int) -> OptimizeResult:
+        nfev, fun = self.history.nfev[problem], self.history.fun[problem]
+        is_news = np.append(math.inf, fun[:-1]) > fun
+        is_news[-1] |= not is_news.any() or nfev[is_news][-1] < nfev[-1]
+        return OptimizeResult(
+            self.x[problem],
+            float(self.fun[problem]),
+            int(self.nfev[problem]),
+            int(self.nit[problem]),
+            bool(self.success[problem]),
+            self.message[problem],
+            self.device,
+            History(nfev[is_news], fun[is_news]),
+        )
