@@ -38,7 +38,7 @@ __device__ double objective(const double *x, const double *rotation, const doubl
     double z[32];
 #pragma unroll
     for (int row = 0; row < 32; row++) z[row] = shift[first + row];
-#pragma unroll 8
+#pragma unroll 2
     for (int term = 0; term < DIMENSION; term++) {
 #pragma unroll
       for (int row = 0; row < 32; row++) z[row] += x[term] * MATRIX[term * DIMENSION + first + row];

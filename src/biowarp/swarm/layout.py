@@ -64,23 +64,26 @@ RATES = _record(
 POND = _record(
     "key round ending used restarts settled winner "
     "season coming_season season_round season_used size count coming_size coming_count "
-    "wide_size differential_size to_sort share first_leaping first_share",
+    "wide_size differential_size to_sort share leftover",
     "best incumbent noise stride",
     "spent",
 )
 """
 incumbent: the best value before this season. settled: some memeplex has converged on `best`.
 noise: a smaller gain than this is no news. size, count: of its memeplexes. to_sort: the number of
-frogs to shuffle now. share: the evaluations that a memeplex may make in this round.
+frogs to shuffle now. share: the evaluations that a memeplex may make in this round; the first
+also has the leftover.
 """
 
 MEMEPLEX = _record(
-    "round status steps steps_left allowance used proposed calm idle attempt leader laggard",
+    "round status is_rerun steps steps_left allowance used proposed calm idle "
+    "attempt leader laggard",
     "best stride gap median best_median length crossover",
 )
 """
 best: in this season. used: evaluations in this round. calm: steps in a row that showed no slope.
-idle: steps since the last gain. gap: from the best value to the last step's median.
+idle: steps since the last gain. gap: from the best value to the last step's median. is_rerun: it
+stopped before its season did, and began again.
 """
 
 TALLY = _record("used ending", "best")

@@ -24,6 +24,7 @@ from biowarp.swarm.layout import (
     FOLD_MARGIN,
     HOPELESS,
     NARROW,
+    NEAR,
     PULL,
     SCALES,
     SHAPE_PATH,
@@ -82,7 +83,7 @@ def _is_diagonal(band: Band) -> bool:
 
 @helper
 def begin_covariance(band: Band, vectors: Floats, shape: Floats) -> None:
-    season = band.pond.season
+    season = NEAR if band.memeplex.is_rerun else band.pond.season
     elite = max(int(band.rules.elite_share * band.pond.size), 1) if season == WIDE else 1
     for axis in range(len(band.lower)):
         lower, upper = band.lower[axis] - band.padding[axis], band.upper[axis] + band.padding[axis]

@@ -83,20 +83,20 @@ def review(state: Ponds, first: int, stop: int) -> None:
         pond, memeplexes = state.ponds[problem], state.memeplexes[problem]
         if pond.ending:
             continue
-        leader, leaping, first_leaping, steps = 0, 0, 0, 0
-        for number in range(pond.count - 1, -1, -1):
+        leader, leaping, steps = 0, 0, 0
+        for number in range(pond.count):
             memeplex = memeplexes[number]
             pond.used += memeplex.used
-            leader = number if memeplex.best <= memeplexes[leader].best else leader
+            leader = number if memeplex.best < memeplexes[leader].best else leader
             steps = max(steps, memeplex.steps)
-            if memeplex.status == LEAPING:
-                leaping, first_leaping = leaping + 1, number
+            leaping += memeplex.status == LEAPING and not memeplex.is_rerun
         if pond.count and _note_best(pond, memeplexes[leader]):
             copy(state.own_best_points[problem, leader], state.best_points[problem])
         start_is_best = pond.round == 1 and rules.has_start and pond.season == SCATTER
         start_is_best = start_is_best and state.values[problem, 0] == pond.best < math.inf
         pond.round, pond.to_sort = pond.round + 1, 0
-        survey = Survey(leaping, memeplexes[leader].status == LEAPING, steps)
+        is_leading = memeplexes[leader].status == LEAPING and memeplexes[leader].best == pond.best
+        survey = Survey(leaping, is_leading and not pond.settled, steps)
         if pond.best <= rules.target:
             pond.ending = AT_TARGET
         elif pond.used == rules.budget:
@@ -104,11 +104,7 @@ def review(state: Ponds, first: int, stop: int) -> None:
         elif not advance_season(pond, rules, survey, bool(start_is_best)):
             pond.ending = OUT_OF_RESTARTS
         else:
-            if pond.season_round == pond.round or pond.to_sort:
-                leaping, first_leaping = pond.count, 0
-            left = rules.budget - pond.used
-            pond.share, pond.first_leaping = left // leaping, first_leaping
-            pond.first_share = pond.share + left % leaping
+            pond.share, pond.leftover = divmod(rules.budget - pond.used, pond.count)
             if pond.to_sort:
                 _shuffle(state, problem)
         tally = state.tallies[problem]

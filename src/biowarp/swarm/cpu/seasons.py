@@ -23,7 +23,9 @@ class Survey(NamedTuple):
     """Of a pond's memeplexes."""
 
     leaping: int
-    leader_is_leaping: bool
+    """Reruns do not count."""
+    is_closing_in: bool
+    """The one that holds the best point has yet to converge on it."""
     steps: int
 
 
@@ -35,6 +37,12 @@ def _enter(pond: Record, season: int, size: int, count: int) -> None:
 @helper
 def _even(size: float) -> int:
     return 2 * int(size / 2)
+
+
+@helper
+def first_stride(rules: Record, season: int, key: int, counter: int) -> float:
+    decades = rules.stride_decades[season] * random_share(key, counter)
+    return float(rules.strides[season] * 10**-decades)
 
 
 @helper
@@ -56,8 +64,7 @@ def _plan(pond: Record, rules: Record, season: int) -> None:
         size, count = rules.fixed_size, rules.fixed_count
     pond.stride = rules.polish_stride
     if season < RIVALS:
-        decades = rules.stride_decades[season] * random_share(pond.key, pond.round)
-        pond.stride = rules.strides[season] * 10**-decades
+        pond.stride = first_stride(rules, season, pond.key, pond.round)
     pond.coming_season, pond.coming_size, pond.coming_count = season, size, count
     pond.season_used, pond.incumbent = pond.used, pond.best
     if season in (NEAR, AXIAL, POLISH):
@@ -76,10 +83,7 @@ def _is_over(pond: Record, rules: Record, survey: Survey) -> bool:
             return True
         steps = rules.differential_steps * (3 if is_winning else 1)
         return bool(survey.leaping == 0 or survey.steps > steps)
-    # The last few memeplexes would leave a GPU idle.
-    return (
-        pond.season != CLASSIC and 4 * survey.leaping < pond.count and not survey.leader_is_leaping
-    )
+    return pond.season != CLASSIC and 4 * survey.leaping < pond.count and not survey.is_closing_in
 
 
 @helper

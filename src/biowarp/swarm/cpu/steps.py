@@ -10,6 +10,7 @@ from biowarp.compute.jit import helper, kernel
 from biowarp.compute.random_streams import random_word
 from biowarp.swarm.cpu import covariance, leaps
 from biowarp.swarm.cpu.band import Band, band_of, copy, rank
+from biowarp.swarm.cpu.seasons import first_stride
 from biowarp.swarm.layout import (
     AXIAL,
     CLASSIC,
@@ -24,12 +25,17 @@ from biowarp.swarm.layout import (
 
 
 @helper
-def _begin_season(band: Band) -> None:
-    pond, memeplex = band.pond, band.memeplex
-    memeplex.status = LEAPING
+def _begin(band: Band) -> None:
+    """A memeplex that stops early begins again near the best, so no thread is left idle."""
+    rules, pond, memeplex = band.rules, band.pond, band.memeplex
+    memeplex.status, memeplex.is_rerun = LEAPING, pond.season_round != pond.round
     memeplex.steps = memeplex.calm = memeplex.idle = memeplex.attempt = 0
     memeplex.best = memeplex.median = memeplex.best_median = math.inf
     memeplex.stride, memeplex.gap = pond.stride, 0.0
+    if memeplex.is_rerun:
+        memeplex.stride = first_stride(
+            rules, NEAR, random_word(pond.key, pond.round), -1 - band.number
+        )
     memeplex.length = memeplex.crossover = 0.5
     if pond.season == SCATTER:
         for frog in range(len(band.values)):
@@ -40,7 +46,7 @@ def _begin_season(band: Band) -> None:
 def _begin_round(band: Band) -> None:
     pond, memeplex = band.pond, band.memeplex
     memeplex.round, memeplex.used = pond.round, 0
-    memeplex.allowance = pond.first_share if band.number == pond.first_leaping else pond.share
+    memeplex.allowance = pond.share + (pond.leftover if band.number == 0 else 0)
     memeplex.steps_left = STEPS_IN_ROUND
     if pond.season == SCATTER:
         memeplex.steps_left = 1
@@ -67,8 +73,9 @@ def propose(state: Ponds, first: int, stop: int, points: Floats, problems: Int64
         band, by_covariance = band_of(state, problem, number), pond.season <= NEAR
         by_covariance |= pond.season == POLISH
         if memeplex.round != pond.round:
-            if pond.season_round == pond.round:
-                _begin_season(band)
+            has_stopped = memeplex.status != LEAPING and pond.season != DIFFERENTIAL
+            if pond.season_round == pond.round or has_stopped:
+                _begin(band)
                 if by_covariance:
                     covariance.begin_covariance(
                         band, state.vectors[problem, number], state.shapes[problem, number]

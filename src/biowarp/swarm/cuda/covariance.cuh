@@ -21,8 +21,7 @@ __device__ inline bool is_diagonal(const Band &band) {
   return band.memeplex.steps * band.size < band.rules.diagonal_evaluations;
 }
 
-__device__ inline void begin_covariance(const Band &band) {
-  int season = band.pond.season;
+__device__ inline void begin_covariance(const Band &band, int season) {
   int elite = season == WIDE ? max(int(band.rules.elite_share * band.size), 1) : 1;
   FOR_BLOCK(axis, band.dimension) {
     double lower = band.lower(axis) - band.padding(axis);

@@ -6,6 +6,7 @@
 #include "leaps.cuh"
 #include "products.cuh"
 #include "covariance.cuh"
+#include "seasons.cuh"
 #include "steps.cuh"
 
 __device__ inline double evaluate(const double *x, int problem, const Arguments &arguments);

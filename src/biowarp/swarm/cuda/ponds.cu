@@ -5,8 +5,8 @@
 #include "leaps.cuh"
 #include "products.cuh"
 #include "covariance.cuh"
-#include "steps.cuh"
 #include "seasons.cuh"
+#include "steps.cuh"
 #include "review.cuh"
 #include "shuffle.cuh"
 

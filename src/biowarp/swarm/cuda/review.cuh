@@ -22,18 +22,17 @@ extern "C" __global__ void review(State state) {
   Pond &pond = state.ponds[problem];
   const Memeplex *memeplexes = state.memeplexes + problem * state.slots;
   long long used = 0, steps = 0;
-  int leader = state.slots, leaping = 0, first_leaping = state.slots;
+  int leader = state.slots, leaping = 0;
   double own_least = INFINITE;
   FOR_WARP(number, pond.count) {
     const Memeplex &memeplex = memeplexes[number];
     used += memeplex.used, steps = max(steps, memeplex.steps);
     if (number < 32 || memeplex.best < own_least) leader = number, own_least = memeplex.best;
-    if (memeplex.status == LEAPING) leaping += 1, first_leaping = min(first_leaping, number);
+    leaping += memeplex.status == LEAPING && !memeplex.is_rerun;
   }
   double least = warp_min(own_least);
   leader = warp_min(own_least == least ? leader : state.slots) % state.slots;
-  used = warp_sum(used), steps = warp_max(steps);
-  leaping = warp_sum(leaping), first_leaping = warp_min(first_leaping);
+  used = warp_sum(used), steps = warp_max(steps), leaping = warp_sum(leaping);
   if (least < pond.best) {
     const double *best = state.own_best_points + (problem * state.slots + leader) * state.dimension;
     FOR_WARP(axis, state.dimension) state.best_points[problem * state.dimension + axis] = best[axis];
@@ -46,7 +45,8 @@ extern "C" __global__ void review(State state) {
   bool start_is_best = pond.round == 1 && rules.has_start && pond.best < INFINITE &&
                        state.values[problem * state.capacity] == pond.best;
   pond.round += 1, pond.to_sort = 0;
-  Survey survey{leaping, memeplexes[leader].status == LEAPING, steps};
+  bool is_leading = memeplexes[leader].status == LEAPING && least == pond.best;
+  Survey survey{leaping, is_leading && !pond.settled, steps};
   if (pond.best <= rules.target) {
     pond.ending = AT_TARGET;
   } else if (pond.used == rules.budget) {
@@ -54,10 +54,8 @@ extern "C" __global__ void review(State state) {
   } else if (!advance_season(pond, rules, survey, start_is_best)) {
     pond.ending = OUT_OF_RESTARTS;
   } else {
-    if (pond.season_round == pond.round || pond.to_sort) leaping = pond.count, first_leaping = 0;
     long long left = rules.budget - pond.used;
-    pond.share = left / leaping, pond.first_leaping = first_leaping;
-    pond.first_share = pond.share + left % leaping;
+    pond.share = left / pond.count, pond.leftover = left % pond.count;
   }
   state.tallies[problem] = {pond.used, pond.ending, pond.best};
 }

@@ -2,7 +2,7 @@
 
 struct Survey {
   int leaping;
-  bool leader_is_leaping;
+  bool is_closing_in;
   long long steps;
 };
 
@@ -11,6 +11,10 @@ __device__ inline void enter(Pond &pond, int season, int size, int count) {
 }
 
 __device__ inline long long even(double size) { return 2 * (long long)(size / 2); }
+
+__device__ inline double first_stride(const Rules &rules, int season, Key key, long long counter) {
+  return rules.strides[season] * exp10(-rules.stride_decades[season] * random_share(key, counter));
+}
 
 __device__ inline void plan(Pond &pond, const Rules &rules, int season) {
   long long size = rules.usual_size, count = 1;
@@ -27,10 +31,7 @@ __device__ inline void plan(Pond &pond, const Rules &rules, int season) {
   }
   if (rules.fixed_size) size = rules.fixed_size, count = rules.fixed_count;
   pond.stride = rules.polish_stride;
-  if (season < RIVALS) {
-    double decades = rules.stride_decades[season] * random_share(pond.key, pond.round);
-    pond.stride = rules.strides[season] * exp10(-decades);
-  }
+  if (season < RIVALS) pond.stride = first_stride(rules, season, pond.key, pond.round);
   pond.coming_season = season, pond.coming_size = size, pond.coming_count = count;
   pond.season_used = pond.used, pond.incumbent = pond.best;
   if (season == NEAR || season == AXIAL || season == POLISH)
@@ -47,7 +48,7 @@ __device__ inline bool is_over(const Pond &pond, const Rules &rules, Survey surv
     if (is_winning && rules.budget - pond.used < rules.polish_evaluations) return true;
     return survey.leaping == 0 || survey.steps > rules.differential_steps * (is_winning ? 3 : 1);
   }
-  return pond.season != CLASSIC && 4 * survey.leaping < pond.count && !survey.leader_is_leaping;
+  return pond.season != CLASSIC && 4 * survey.leaping < pond.count && !survey.is_closing_in;
 }
 
 __device__ inline int neediest(const Pond &pond, const Rules &rules) {

@@ -4,17 +4,21 @@ __device__ inline bool leaps_by_covariance(const Pond &pond) {
   return pond.season <= NEAR || pond.season == POLISH;
 }
 
-__device__ inline void begin_season(const Band &band) {
+__device__ inline void begin(const Band &band) {
+  const Pond &pond = band.pond;
   Memeplex &memeplex = band.memeplex;
+  bool is_rerun = pond.season_round != pond.round;
   if (threadIdx.x == 0) {
-    memeplex.status = LEAPING;
+    memeplex.status = LEAPING, memeplex.is_rerun = is_rerun;
     memeplex.steps = memeplex.calm = memeplex.idle = memeplex.attempt = 0;
     memeplex.best = memeplex.median = memeplex.best_median = INFINITE;
-    memeplex.stride = band.pond.stride, memeplex.gap = 0;
+    memeplex.stride = pond.stride, memeplex.gap = 0;
+    Key key = random_word(pond.key, pond.round);
+    if (is_rerun) memeplex.stride = first_stride(band.rules, NEAR, key, -1 - band.number);
     memeplex.length = memeplex.crossover = 0.5;
   }
-  if (band.pond.season == SCATTER) FOR_BLOCK(frog, band.size) band.values()[frog] = INFINITE;
-  if (leaps_by_covariance(band.pond)) begin_covariance(band);
+  if (pond.season == SCATTER) FOR_BLOCK(frog, band.size) band.values()[frog] = INFINITE;
+  if (leaps_by_covariance(pond)) begin_covariance(band, is_rerun ? NEAR : pond.season);
   __syncthreads();
 }
 
@@ -27,7 +31,7 @@ __device__ inline void begin_round(const Band &band) {
   __syncthreads();
   if (threadIdx.x) return;
   memeplex.round = pond.round, memeplex.used = 0;
-  memeplex.allowance = band.number == pond.first_leaping ? pond.first_share : pond.share;
+  memeplex.allowance = pond.share + (band.number == 0 ? pond.leftover : 0);
   memeplex.steps_left = pond.season == SCATTER ? 1 : STEPS_IN_ROUND;
   if (pond.season == CLASSIC) memeplex.steps_left = band.size, memeplex.attempt = 0;
   if (pond.season == DIFFERENTIAL) memeplex.status = LEAPING, memeplex.best = band.values()[0];
@@ -39,7 +43,9 @@ __device__ inline int propose(const Band &band) {
   const Pond &pond = band.pond;
   Memeplex &memeplex = band.memeplex;
   if (memeplex.round != pond.round) {
-    if (pond.season_round == pond.round) begin_season(band);
+    bool has_stopped = memeplex.status != LEAPING && pond.season != DIFFERENTIAL;
+    __syncthreads();
+    if (pond.season_round == pond.round || has_stopped) begin(band);
     begin_round(band);
   }
   if (threadIdx.x == 0) {
