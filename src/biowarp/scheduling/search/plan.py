@@ -45,7 +45,7 @@ class Method(NamedTuple):
         return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
 
 
-SWEEPS = Method(60_000_000, 200, 2_000, 0, 8e6, 1.6e9, 4e5)
+SWEEPS = Method(48_000_000, 200, 2_000, 0, 8e6, 1.6e9, 4e5)
 ANNEALING = Method(500_000_000, 1_000, 20_000, 200, 7e7, 8e9, 7e6)
 
 
