@@ -1,6 +1,7 @@
 """The share of bbob's targets that each optimiser reaches. Needs coco-experiment, cma and scipy."""
 
 import argparse
+import functools
 import itertools
 import os
 import time
@@ -50,8 +51,8 @@ def by_pycma(function, seed):
         size *= 2
 
 
-def by_scipy(function, seed):
-    """With its defaults, polishing included, and restarted."""
+def by_scipy(function, seed, **options):
+    """Polishing included, and restarted."""
     random = np.random.default_rng(seed)
 
     def value(x):
@@ -61,7 +62,7 @@ def by_scipy(function, seed):
 
     try:
         while True:
-            optimize.differential_evolution(value, function.bounds, rng=random)
+            optimize.differential_evolution(value, function.bounds, rng=random, **options)
     except TimeoutError:
         pass
 
@@ -73,6 +74,7 @@ OPTIMISERS = {
     "classic, seeded first pond": by_biowarp(method="classic", first_pond="seeded"),
     "pycma": by_pycma,
     "SciPy": by_scipy,
+    "SciPy, tol=0": functools.partial(by_scipy, tol=0),
 }
 
 

@@ -4,7 +4,14 @@ import doctest
 import itertools
 import math
 import os
+import pickle
+import signal
+import subprocess
+import sys
+import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import fit_genes
@@ -16,6 +23,7 @@ from conftest import require_gpu
 import biowarp
 from biowarp import InputError, OptionError, minimize, minimize_many
 from biowarp.swarm import api, optimizer
+from biowarp.swarm.cpu import compiled
 
 BOX = [(-5, 5)] * 4
 METHODS = ["improved", "classic"]
@@ -172,6 +180,61 @@ def test_success_means_convergence():
     assert once.nfev < minimize(rosenbrock, BOX, restarts=3).nfev < 8000
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: -np.exp(-1e5 * bowl(x)),  # a needle
+        lambda x: np.minimum(bowl(x) - 1, -0.5),  # a dent in a plateau
+    ],
+)
+def test_a_point_hit_in_passing_is_no_success(function, cpu_or_cuda):
+    options = {"vectorized": "numpy", "restarts": 1, "device": cpu_or_cuda}
+    results = minimize_many(lambda x, _: function(x), [(-5, 5)] * 2, 200, **options)
+    has_touched = results.fun < function(np.array([5.0, 5.0]))
+    assert has_touched.sum() > 10
+    np.testing.assert_allclose(results.fun[results.success & has_touched], -1, atol=1e-6)
+
+
+@pytest.mark.parametrize("elsewhere", [0.01, math.nan])
+def test_a_start_in_a_tiny_basin_is_refined(elsewhere, cpu_or_cuda):
+    result = minimize(
+        lambda x: bowl(x) if bowl(x) < 0.01 else elsewhere,
+        [(-500, 500)] * 5,
+        x0=[1.03] * 5,
+        restarts=0,
+        device=cpu_or_cuda,
+    )
+    assert (result.fun < 1e-15, result.success) == (True, True)
+
+
+def test_a_flat_or_random_objective_is_no_success(cpu_or_cuda):
+    flat = minimize(lambda x: 1e10, BOX, max_evaluations=500, device=cpu_or_cuda)
+    assert (flat.success, flat.message) == (
+        False,
+        "The objective had the same value at every point.",
+    )
+    random = np.random.default_rng(0)
+    options = {"integrality": True, "max_evaluations": 900, "device": cpu_or_cuda}
+    assert not minimize(lambda x: random.random(), [(0, 10**6)] * 10, **options).success
+
+
+def test_ending_sooner(cpu_or_cuda):
+    options = {"restarts": 0, "device": cpu_or_cuda}
+    rough, fine = (minimize(bowl, BOX, atol=atol, **options) for atol in (1e-4, 0))
+    assert (rough.success, fine.fun < rough.fun < 1e-4, rough.nfev < fine.nfev) == (True,) * 3
+    classic = minimize(
+        lambda x: round(bowl(x)), BOX, method="classic", max_evaluations=10**6, **options
+    )
+    assert (classic.success, classic.nfev < 50_000) == (True, True)
+
+
+def test_an_objectives_stop_iteration_is_not_swallowed():
+    with pytest.raises(StopIteration):
+        minimize(lambda x: next(iter(x[x > 0])), BOX)
+    with pytest.raises(RuntimeError, match="raised StopIteration"):
+        minimize(lambda x: next(iter(x[x > 0])), BOX, workers=map)
+
+
 def test_callbacks_are_called_as_scipy_calls_them():
     points, results = [], []
     final = minimize(bowl, BOX, callback=points.append)
@@ -187,6 +250,7 @@ def test_callbacks_are_called_as_scipy_calls_them():
     assert (stopped.fun, stopped.nfev) == (results[-1].fun, results[-1].nfev)
     assert (stopped.success, stopped.message) == (False, "The callback stopped the search.")
     assert minimize(bowl, BOX, callback=lambda x: True).nit == 1
+    assert minimize(bowl, BOX, callback=lambda x: 3).nit == final.nit
 
 
 def shifted(x, shift):
@@ -195,7 +259,7 @@ def shifted(x, shift):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("frogs", [None, 1200])
-def test_one_seed_gives_one_result_however_the_objective_runs(method, frogs):
+def test_one_seed_gives_one_result_however_the_objective_runs(method, frogs, monkeypatch):
     options = {"args": (np.array([1.0, 2.0]),), "method": method, "frogs": frogs}
     options |= {"bounds": [(-5, 5)] * 12, "max_evaluations": 6000, "seed": 5}
     expected = minimize(shifted, threads=1, **options)
@@ -207,6 +271,8 @@ def test_one_seed_gives_one_result_however_the_objective_runs(method, frogs):
             minimize(COMPILED, threads=1, **options),
             minimize(COMPILED, threads=3, **options),
         ]
+    monkeypatch.setattr(compiled, "_SHORTEST_TASK", 1e-12)  # as if it were slow
+    results.append(minimize(COMPILED, threads=40, **options))
     for result in results:
         assert (result.x.tolist(), result.nit) == (expected.x.tolist(), expected.nit)
     assert minimize(shifted, **options | {"seed": 6}).x.tolist() != expected.x.tolist()
@@ -225,6 +291,62 @@ def test_a_numba_function_may_allocate_and_raise():
     assert minimize(picky, BOX, (9, (np.ones(4), "abc"))).fun == pytest.approx(3)
     with pytest.raises(ValueError, match="too far"):
         minimize(picky, BOX, (0, (np.ones(4), "abc")))
+
+
+def test_a_numba_function_may_use_scratch_space_and_keep_points():
+    @numba.njit
+    def through_scratch(x, problem, scratch):
+        scratch[:] = x - problem / 1000
+        for _ in range(50):
+            scratch[:] = scratch[::-1].copy()
+        return (scratch**2).sum()
+
+    results = minimize_many(
+        through_scratch, BOX, 999, (np.empty(4),), max_evaluations=100, threads=4
+    )
+    expected = ((results.x - np.arange(999)[:, None] / 1000) ** 2).sum(axis=1)
+    np.testing.assert_allclose(results.fun, expected)
+
+    @numba.njit
+    def keeping(x, kept):
+        kept.append(x)
+        return x.sum()
+
+    kept = numba.typed.List.empty_list(numba.float64[::1])
+    result = minimize(keeping, BOX, (kept,), max_evaluations=300)
+    assert min(x.sum() for x in kept) == result.fun
+
+
+STOPPED = {
+    signal.SIGINT: """
+        @numba.njit
+        def slow(x, problem):
+            for _ in range(200_000):
+                x[0] = math.cos(x[0])
+            return x[0]
+        biowarp.minimize_many(slow, [(0, 1)] * 4, 5, max_evaluations=1)
+        print(flush=True)
+        biowarp.minimize_many(slow, [(0, 1)] * 4, 5000, threads=2)
+        """,
+    signal.SIGKILL: """
+        biowarp.minimize(lambda x: print(flush=True) or time.sleep(99), [(0, 1)], workers=2)
+        """,
+}
+
+
+@pytest.mark.parametrize("number", STOPPED)
+def test_nothing_runs_on_after_a_signal(number):
+    script = "import math, time, numba, biowarp" + textwrap.dedent(STOPPED[number])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        process.stdout.readline()
+        time.sleep(0.5)
+        process.send_signal(number)
+        try:
+            process.communicate(timeout=20)  # until all that hold the pipe are gone
+        finally:
+            process.kill()
+    assert process.returncode == -number
 
 
 def test_workers_take_a_closure_and_pass_on_its_error():
@@ -268,6 +390,7 @@ def test_scipys_bounds_and_generators_are_taken():
         ({"workers": 2, "vectorized": True}, "workers are for an objective of one point"),
         ({"device": "opencl"}, "does not run on OpenCL"),
         ({"func": "__device__ double objective", "device": "cpu"}, "needs device cuda"),
+        ({"callback": lambda x, convergence: None}, "callback must take one argument"),
         ({"func": 3}, "must be a function"),
     ],
 )
@@ -385,6 +508,18 @@ def test_objectives_on_the_gpu(dimension, options, fixed):
         )
 
 
+@pytest.mark.parametrize("options", [{}, {"frogs": 600}, {"method": "classic"}])
+@pytest.mark.parametrize("dimension", [3, 32])
+def test_a_fused_search_is_the_stepped_one(dimension, options):
+    require_gpu()
+    source = "__device__ double objective(const double *x) { return fabs(x[0] - 1) + fabs(x[2]); }"
+    options = options | {"bounds": [(-5, 5)] * dimension, "max_evaluations": 9000, "device": "cuda"}
+    fused = minimize(source, target=1e-6, **options)
+    stepped = minimize(lambda x: abs(x[0] - 1) + abs(x[2]), target=1e-6, **options)
+    np.testing.assert_allclose(fused.history, stepped.history, rtol=1e-5)
+    np.testing.assert_allclose(fused.x, stepped.x, atol=1e-6)
+
+
 @pytest.mark.parametrize(("method", "frogs"), list(itertools.product(METHODS, [None, 40])))
 def test_ask_and_tell_is_minimize_even_when_saved_at_every_turn(
     method, frogs, tmp_path, cpu_or_cuda
@@ -414,7 +549,9 @@ def test_telling_wrongly_is_refused_and_loses_nothing():
     asking = biowarp.Optimizer(BOX, max_evaluations=10)
     with pytest.raises(OptionError, match="call ask before"):
         asking.tell([0] * 10)
+    assert math.isnan(asking.result().fun)
     points = asking.ask()
+    asking = pickle.loads(pickle.dumps(asking))
     for wrong in [0] * 9, [None] * 10, [-math.inf] * 10:
         with pytest.raises(InputError):
             asking.tell(wrong)
@@ -423,6 +560,21 @@ def test_telling_wrongly_is_refused_and_loses_nothing():
     assert asking.result().x.tolist() == points[0].tolist()
     with pytest.raises(OptionError, match="the search is done"):
         asking.tell([])
+
+
+def test_a_state_of_format_1_opens_and_goes_on(cpu_or_cuda):
+    """Users have such files: when the layout changes, add a migration and keep this one."""
+    path = Path(__file__).parent / "data" / "optimizer_version1.npz"
+    asking, stored = biowarp.Optimizer.load(path, device=cpu_or_cuda), np.load(path)
+    result = asking.result()
+    assert (result.nfev, result.fun, result.x[1], result.x[3]) == (126, bowl(result.x), 1, 2)
+    assert result.fun == pytest.approx(1.00034322)
+    np.testing.assert_array_equal(result.history.fun[:3], stored["history"]["best"][:3, 0])
+    np.testing.assert_array_equal(asking.ask(), stored["points"])
+    while not asking.done:
+        asking.tell(bowl(asking.ask().T))
+    assert asking.result().nfev == 2000
+    np.testing.assert_allclose(asking.result().x, [1, 1, 1, 2], atol=1e-6)
 
 
 def test_damaged_states_are_refused(tmp_path):

@@ -1,6 +1,8 @@
 """The failures and warnings that callers can expect. Each also extends the fitting built-in."""
 
 from collections.abc import Collection
+from numbers import Integral
+from typing import Any
 
 
 class BiowarpError(Exception):
@@ -38,3 +40,11 @@ class BiowarpWarning(UserWarning):
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def checked_count(name: str, value: Any, least: int, most: int = (1 << 63) - 1) -> int:
+    """A float such as 1e6 will do."""
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not is_whole or not least <= value <= most:
+        raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, TypedDict, get_args
 
-from biowarp.errors import OptionError, check_choice
+from biowarp.errors import OptionError, check_choice, checked_count
 from biowarp.multiple.settings import Annealing, Method, Objective, Settings
 
 SequenceType = Literal["auto", "protein", "dna", "rna"]
@@ -59,7 +59,7 @@ class Options:
     ) -> "Options":
         check_choice("the sequence type", sequence_type, get_args(SequenceType))
         check_choice("the method", method, get_args(Method))
-        seed = _whole("the seed", seed, 0, _LARGEST_SEED)
+        seed = checked_count("the seed", seed, 0, _LARGEST_SEED)
         return cls(sequence_type, Settings(method, seed, _checked_annealing(annealing)))
 
 
@@ -80,7 +80,7 @@ def _checked_annealing(given: dict[str, Any]) -> Annealing:
     values = vars(DEFAULTS.annealing) | {key: given[key] for key in given.keys() - unset}
     check_choice("the objective", values["objective"], get_args(Objective))
     for key, least in _LEAST_COUNTS.items():
-        values[key] = _whole(key.replace("_", " "), values[key], least, _LARGEST_COUNT)
+        values[key] = checked_count(key.replace("_", " "), values[key], least, _LARGEST_COUNT)
     for key in ("start_temperature", "end_temperature"):
         values[key] = _real(f"the {key.replace('_', ' ')}", values[key])
     if values["time_limit"] is not None:
@@ -104,16 +104,6 @@ def _checked_annealing(given: dict[str, Any]) -> Annealing:
             f"temperature, {annealing.start_temperature:g}; lower it"
         )
     return annealing
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
 
 
 def _real(name: str, value: Any) -> float:

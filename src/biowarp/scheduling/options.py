@@ -5,10 +5,10 @@ import datetime
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, get_args
 
-from biowarp.errors import InputError, OptionError, check_choice
+from biowarp.errors import InputError, OptionError, check_choice, checked_count
 from biowarp.scheduling.choices import DEFAULT_WEIGHTS, FirstPond, Objective
 from biowarp.scheduling.problem import Effort, Goal, Weights
 from biowarp.scheduling.quantities import seconds_in
@@ -44,8 +44,10 @@ def checked_effort(
 ) -> Effort:
     check_choice("the first pond", first_pond, get_args(FirstPond))
     return Effort(
-        _whole(seed, "the seed", 0),
-        None if evaluations is None else _whole(evaluations, "the number of evaluations", 1),
+        checked_count("the seed", seed, 0, _LARGEST_COUNT),
+        None
+        if evaluations is None
+        else checked_count("the number of evaluations", evaluations, 1, _LARGEST_COUNT),
         _time(time_limit, "the time limit"),
         first_pond,
     )
@@ -58,15 +60,6 @@ def check_device(device: str) -> None:
         raise OptionError(
             f"a process schedules on one GPU; choose {device.partition(',')[0]}, say, or use --mpi"
         )
-
-
-def _whole(value: Any, name: str, least: int) -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or not least <= value <= _LARGEST_COUNT:
-        raise OptionError(
-            f"{name} must be a whole number from {least} to {_LARGEST_COUNT:,}, not {value!r}"
-        )
-    return int(value)
 
 
 def _time(value: Any, name: str) -> float | None:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from biowarp.compute.devices import checked_device
 from biowarp.compute.resources import Resources, Size
 from biowarp.compute.threads import Workers
-from biowarp.errors import OptionError
+from biowarp.errors import OptionError, checked_count
 from biowarp.swarm.machine import step_through_round
 from biowarp.swarm.objectives import Objective, Vectorized, checked_objective
 from biowarp.swarm.processes import Map, checked_workers, evaluation_by
@@ -23,7 +24,6 @@ from biowarp.swarm.settings import (
     SearchOptions,
     Seed,
     checked_settings,
-    whole,
 )
 from biowarp.swarm.space import checked_space
 
@@ -57,6 +57,7 @@ def minimize(
     restarts: int | None = None,
     target: float | None = None,
     tol: float = 1e-13,
+    atol: float = 0.0,
     frogs: int | None = None,
     memeplexes: int | None = None,
     first_pond: FirstPond | None = None,
@@ -84,7 +85,8 @@ def minimize(
             large pond.
         restarts: Stop after this many. By default they go on until the evaluations are used.
         target: Stop at this value or a lower one.
-        tol: Frogs have converged when their values differ by this share or less.
+        tol: Frogs have converged when their values differ by this share or less,
+        atol: or by this much more.
         frogs: A fixed size for the pond. By default it starts small and grows.
         memeplexes: How many parts the pond has. By default each has up to 256 frogs.
         first_pond: "seeded" or "random"; the latter is the classic method's default.
@@ -113,6 +115,7 @@ def minimize(
         restarts=restarts,
         target=target,
         tol=tol,
+        atol=atol,
         frogs=frogs,
         memeplexes=memeplexes,
         first_pond=first_pond,
@@ -143,7 +146,9 @@ def minimize_many(
     >>> abs(results.x.round(5)).tolist()
     [[0.0], [1.0], [2.0]]
     """
-    return _minimize(func, bounds, whole("problems", problems, 1, _MOST_PROBLEMS), args, **options)
+    return _minimize(
+        func, bounds, checked_count("problems", problems, 1, _MOST_PROBLEMS), args, **options
+    )
 
 
 def _minimize(
@@ -187,9 +192,14 @@ def _asking(callback: Callable[..., object] | None, *, is_single: bool) -> Calla
     if not callable(callback):
         raise OptionError(f"callback must be a function, not {callback!r}")
     try:
-        takes_result = set(inspect.signature(callback).parameters) == {"intermediate_result"}
+        signature = inspect.signature(callback)
+        takes_result = set(signature.parameters) == {"intermediate_result"}
+        if not takes_result:
+            signature.bind(None)
     except ValueError:  # some built-in functions have no signature
         takes_result = False
+    except TypeError:
+        raise OptionError("callback must take one argument: x, or intermediate_result") from None
 
     def asks_to_stop(search: Search) -> bool:
         result = search.results()[0] if is_single else search.results()
@@ -197,7 +207,7 @@ def _asking(callback: Callable[..., object] | None, *, is_single: bool) -> Calla
             answer = callback(intermediate_result=result) if takes_result else callback(result.x)
         except StopIteration:
             return True
-        return bool(answer)
+        return answer is True or answer is np.True_
 
     return asks_to_stop
 

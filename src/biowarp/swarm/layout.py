@@ -33,6 +33,8 @@ VECTORS = 8
 LENGTH, CROSSOVER = PULL, WEIGHT = range(2)
 
 STEPS_IN_ROUND = 8
+LARGEST_MEMEPLEX = 1024
+DIFFERENTIAL_MEMEPLEXES = 4
 CLASSIC_ATTEMPTS = 3  # towards the best of the submemeplex, towards the pond's best, at random
 CLASSIC_CALM_ROUNDS = 10  # Eusuff and Lansey's test of convergence
 FOLD_MARGIN = 0.05  # the share of a range, at each end, in which leaps slow down
@@ -47,10 +49,10 @@ def _record(whole: str = "", real: str = "", by_season: str = "") -> np.dtype[np
 RULES = _record(
     "budget restarts first_season spread_first_pond has_start fixed_size fixed_count usual_size "
     "first_size largest_size least_scatter diagonal_evaluations calm_steps",
-    "target tolerance growth evaluations_per_frog elite_share boost hopeless_ratio "
-    "stall_steps axial_patience axial_reach axial_decades axial_anywhere "
-    "differential_steps polish_evaluations "
-    "polish_stride longest_stride known_distance whole_stride",
+    "target tolerance absolute_tolerance growth evaluations_per_frog elite_share boost "
+    "hopeless_ratio known_distance stall_steps longest_stride integer_stride differential_steps "
+    "axial_patience axial_reach axial_decades axial_anywhere "
+    "polish_evaluations polish_stride polish_shrinkage least_polish_stride",
     "shares delays strides stride_decades",
 )
 """What holds for all ponds; rules.py fills and explains it."""
@@ -62,10 +64,10 @@ RATES = _record(
 """How fast a memeplex of some size learns its covariance; see rates.py."""
 
 POND = _record(
-    "key round ending used restarts settled winner "
+    "key round ending used restarts settled gain_round winner "
     "season coming_season season_round season_used size count coming_size coming_count "
     "wide_size differential_size to_sort share leftover",
-    "best incumbent noise stride",
+    "best worst incumbent noise stride",
     "spent",
 )
 """
@@ -78,12 +80,12 @@ also has the leftover.
 MEMEPLEX = _record(
     "round status is_rerun steps steps_left allowance used proposed calm idle "
     "attempt leader laggard",
-    "best stride gap median best_median length crossover",
+    "best worst latest spread stride median best_median length crossover",
 )
 """
-best: in this season. used: evaluations in this round. calm: steps in a row that showed no slope.
-idle: steps since the last gain. gap: from the best value to the last step's median. is_rerun: it
-stopped before its season did, and began again.
+best, worst: in this season. latest: the last step's best. spread: from that to its median.
+used: evaluations in this round. calm: steps in a row that showed no slope. idle: steps since the
+last gain. is_rerun: it stopped before its season did, and began again.
 """
 
 TALLY = _record("used ending", "best")

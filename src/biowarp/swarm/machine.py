@@ -10,8 +10,8 @@ from biowarp.compute import devices
 from biowarp.compute.arrays import Floats
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import MemoryLimitError, OptionError
-from biowarp.swarm.ponds import Arrays, Shapes, bytes_of, too_large
+from biowarp.errors import OptionError
+from biowarp.swarm.ponds import Arrays, Shapes
 
 
 class Trials(NamedTuple):
@@ -56,8 +56,6 @@ def machine_for(resources: Resources, workers: Workers, arrays: Arrays, shapes: 
         from biowarp.swarm.cuda.machine import CudaMachine
 
         return CudaMachine(gpu, arrays, shapes)
-    if (needed := bytes_of(shapes)) > resources.data_bytes():
-        raise MemoryLimitError(too_large(needed, resources.data_bytes(), "this machine"))
     from biowarp.swarm.cpu.machine import CpuMachine
 
     return CpuMachine(workers, arrays, shapes)

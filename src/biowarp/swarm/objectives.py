@@ -24,7 +24,9 @@ class Objective:
     kind: Kind
 
     def of_points(self, trials: Trials) -> Floats:
-        return np.array(list(map(self.of_point, trials.points, trials.problems.tolist())))
+        # Not `map`, which would take the objective's StopIteration for its own end.
+        pairs = zip(trials.points, trials.problems.tolist(), strict=True)
+        return np.array([self.of_point(point, problem) for point, problem in pairs])
 
     def of_point(self, point: Floats, problem: int) -> float:
         if self.takes_problem:

@@ -77,8 +77,9 @@ class Optimizer:
             self._points = machine.propose().points
 
     def result(self) -> OptimizeResult:
-        """The best of all values told so far."""
-        return with_values(self._search.results(within_round=True))[0]
+        """The best of all values told so far, or NaN while none was finite."""
+        results = self._search.results(within_round=True)
+        return (with_values(results) if self.done else results)[0]
 
     def save(self, path: FilePath) -> None:
         """At any time, between `ask` and `tell` too. The file is complete or absent."""
@@ -88,6 +89,9 @@ class Optimizer:
     def load(cls, path: FilePath, *, device: str = "auto") -> Self:
         """Go on from a saved state, on any device."""
         return cls._resumed(saving.read(path), device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._resumed, (self._saved(), "auto")
 
     def _saved(self) -> saving.Saved:
         arrays = {name: self._search.machine.fetch(name) for name in Ponds._fields}

@@ -17,7 +17,6 @@ from biowarp.wording import byte_size
 Arrays = dict[str, NDArray[Any]]
 Shapes = dict[str, tuple[tuple[int, ...], np.dtype[Any]]]
 
-_DIFFERENTIAL_MEMEPLEXES = 4
 _REAL, _INDEX = np.dtype(np.float64), np.dtype(np.int32)
 
 
@@ -29,16 +28,16 @@ def given_arrays(space: Space, rules: Records) -> Arrays:
         "logs": np.log(np.arange(1, largest_size + 1)),
         "primes": _primes(len(variables)),
         "variables": variables,
-        "padding": 0.5 * space.is_whole[variables],
+        "padding": 0.5 * space.is_integer[variables],
         "lower": space.lower[:, variables],
         "upper": space.upper[:, variables],
         "starts": space.lower if space.starts is None else space.starts,
     }
-    return {name: np.array(array, order="C") for name, array in arrays.items()}
+    shapes = given_shapes(space.problems, len(variables), space.lower.shape[1], rules)
+    return {name: np.broadcast_to(each, shapes[name][0]).copy() for name, each in arrays.items()}
 
 
-def given_shapes(dimension: int, width: int, rules: Records) -> Shapes:
-    """For one problem."""
+def given_shapes(problems: int, dimension: int, width: int, rules: Records) -> Shapes:
     largest_size = int(rules["largest_size"][0])
     return {
         "rules": ((1,), layout.RULES),
@@ -47,9 +46,9 @@ def given_shapes(dimension: int, width: int, rules: Records) -> Shapes:
         "primes": ((dimension,), _INDEX),
         "variables": ((dimension,), _INDEX),
         "padding": ((dimension,), _REAL),
-        "lower": ((1, dimension), _REAL),
-        "upper": ((1, dimension), _REAL),
-        "starts": ((1, width), _REAL),
+        "lower": ((problems, dimension), _REAL),
+        "upper": ((problems, dimension), _REAL),
+        "starts": ((problems, width), _REAL),
     }
 
 
@@ -57,7 +56,7 @@ def changing_shapes(problems: int, dimension: int, rules: Records) -> Shapes:
     """Those of the state and the scratch arrays, large enough for any season."""
     [rule] = rules
     count = max(int(rule["fixed_count"]), 1)
-    memeplexes = int(rule["fixed_count"]) or _DIFFERENTIAL_MEMEPLEXES
+    memeplexes = int(rule["fixed_count"]) or layout.DIFFERENTIAL_MEMEPLEXES
     size = max(int(rule["largest_size"]), 0 if rule["fixed_count"] else 4 * memeplexes)
     frogs = max(2 * size * count, int(rule["least_scatter"]))
     is_classic = rule["first_season"] == layout.CLASSIC
@@ -93,7 +92,7 @@ def first_state(problems: int, seed: int) -> Arrays:
     """All else starts as zeros. A problem's key depends on the seed and its number alone."""
     ponds = np.zeros(problems, layout.POND)
     ponds["key"] = np.random.SeedSequence(seed).generate_state(problems, np.uint64).view(np.int64)
-    ponds["best"] = math.inf
+    ponds["best"], ponds["worst"] = math.inf, -math.inf
     return {"ponds": ponds}
 
 

@@ -2,6 +2,9 @@
 
 import contextlib
 import functools
+import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,14 +12,14 @@ import numpy as np
 
 from biowarp.compute.arrays import Floats
 from biowarp.compute.limits import granted_cpus
-from biowarp.errors import InputError, OptionError
+from biowarp.errors import InputError, OptionError, checked_count
 from biowarp.swarm.machine import Trials
 from biowarp.swarm.objectives import Objective
-from biowarp.swarm.settings import whole
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _TASKS_PER_WORKER = 4  # so that a slow point holds up few others
+_WATCH_SECONDS = 1
 
 _resident: list[Objective] = []  # in a worker, which is sent the objective and its data only once
 
@@ -24,7 +27,9 @@ _resident: list[Objective] = []  # in a worker, which is sent the objective and 
 def checked_workers(workers: int | Map, objective: Objective) -> int | Map:
     if not callable(workers):
         workers = (
-            granted_cpus() if workers == -1 else whole("workers, unless -1,", workers, 1, 4096)
+            granted_cpus()
+            if workers == -1
+            else checked_count("workers, unless -1,", workers, 1, 4096)
         )
     if workers != 1 and objective.kind != "point":
         raise OptionError("workers are for an objective of one point, not a vectorised or CUDA one")
@@ -39,7 +44,9 @@ def evaluation_by(workers: int | Map, objective: Objective) -> Iterator[Callable
     # Unlike multiprocessing, loky takes lambdas, and scripts that lack a __main__ guard.
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_move_in, initargs=(objective,))
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_move_in, initargs=(objective, os.getpid())
+    )
 
     def evaluate(trials: Trials) -> Floats:
         tasks = min(_TASKS_PER_WORKER * workers, len(trials.points))
@@ -51,8 +58,16 @@ def evaluation_by(workers: int | Map, objective: Objective) -> Iterator[Callable
         pool.shutdown(kill_workers=True)
 
 
-def _move_in(objective: Objective) -> None:
+def _move_in(objective: Objective, parent: int) -> None:
     _resident.append(objective)
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+
+
+def _leave_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os._exit(1)
 
 
 def _evaluate_resident(trials: Trials) -> Floats:
@@ -60,7 +75,10 @@ def _evaluate_resident(trials: Trials) -> Floats:
 
 
 def _evaluate_pair(objective: Objective, pair: tuple[Floats, int]) -> float:
-    return objective.of_point(*pair)
+    try:
+        return objective.of_point(*pair)
+    except StopIteration as error:  # a map would end on it without a word
+        raise RuntimeError("the objective raised StopIteration") from error
 
 
 def _mapped(map_like: Map, objective: Objective, trials: Trials) -> Floats:

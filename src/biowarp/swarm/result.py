@@ -1,6 +1,7 @@
 """What a search returns."""
 
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class OptimizeResults:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, problem: int) -> OptimizeResult:
+        problem = operator.index(problem)
         nfev, fun = self.history.nfev[problem], self.history.fun[problem]
         is_news = np.append(math.inf, fun[:-1]) > fun
         is_news[-1] |= not is_news.any() or nfev[is_news][-1] < nfev[-1]

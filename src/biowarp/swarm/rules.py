@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from biowarp.swarm.layout import CLASSIC, RULES, WIDE, Records
-from biowarp.swarm.settings import LARGEST_MEMEPLEX, Settings
+from biowarp.swarm.layout import CLASSIC, LARGEST_MEMEPLEX, RULES, WIDE, Records
+from biowarp.swarm.settings import Settings
 from biowarp.swarm.space import Space
 
 MOST_SHAPED = 256
@@ -29,6 +29,7 @@ def rules_for(space: Space, settings: Settings) -> Records:
         "restarts": -1 if settings.restarts is None else settings.restarts,
         "target": settings.target,
         "tolerance": settings.tolerance,
+        "absolute_tolerance": settings.absolute_tolerance,
         "first_season": CLASSIC if settings.method == "classic" else WIDE,
         "spread_first_pond": settings.first_pond == "seeded",
         "has_start": space.starts is not None,
@@ -43,9 +44,11 @@ def rules_for(space: Space, settings: Settings) -> Records:
         "stride_decades": (0, 2.4, 1, 0, 0),
         "longest_stride": 0.2,  # with longer ones, the folding at the bounds hides every slope
         "polish_stride": 0.002,
+        "polish_shrinkage": 0.02,  # of that stride, each time that polishing loses the best point
+        "least_polish_stride": 1e-10,
         "polish_evaluations": 150 * dimension,  # kept back by a differential season that leads
         "elite_share": 0.4,  # of a wide memeplex, whose mean is its first centre
-        "whole_stride": 0.25,  # the least deviation of an integer
+        "integer_stride": 0.25,  # the least deviation of an integer
         "diagonal_evaluations": 1 << 62 if dimension > MOST_SHAPED else scaling_evaluations,
         # A memeplex is hopeless when its values differ by this share of its lag behind the best,
         "hopeless_ratio": 0.1,

@@ -75,7 +75,7 @@ def _is_consistent(saved: Saved) -> bool:
     """Kernels do not check their indexes. Zip's checksums vouch for the numbers themselves."""
     arrays = saved.arrays
     rules, dimension, width = arrays["rules"], len(arrays["variables"]), arrays["starts"].shape[1]
-    shapes = given_shapes(dimension, width, rules) | changing_shapes(1, dimension, rules)
+    shapes = given_shapes(1, dimension, width, rules) | changing_shapes(1, dimension, rules)
     return (
         shapes_of(arrays) == shapes
         and saved.points.shape == (arrays["memeplexes"]["proposed"].sum(), width)

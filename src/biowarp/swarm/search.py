@@ -9,7 +9,7 @@ import numpy as np
 from biowarp.compute.arrays import Floats
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import BiowarpWarning, InputError
+from biowarp.errors import BiowarpWarning, InputError, MemoryLimitError
 from biowarp.swarm import layout, ponds
 from biowarp.swarm.layout import Record, Records
 from biowarp.swarm.machine import Machine, machine_for
@@ -17,16 +17,10 @@ from biowarp.swarm.result import History, OptimizeResults
 from biowarp.swarm.rules import rules_for
 from biowarp.swarm.settings import Settings
 from biowarp.swarm.space import Space
+from biowarp.swarm.verdicts import verdicts
 from biowarp.wording import counted, listed
 
 _MOST_ROWS, _LEAST_ROWS, _MOST_ENTRIES = 4096, 32, 1 << 20  # of a history
-
-_UNENDED = "The search has not ended."
-_STOPPED = "The callback stopped the search."
-_NO_VALUE = "The objective returned no finite value."
-_AT_TARGET = "The target was reached."
-_FIXED = "The bounds fix every variable."
-_ENDINGS = {layout.OUT_OF_BUDGET: "All evaluations", layout.OUT_OF_RESTARTS: "All restarts"}
 
 
 class Search:
@@ -35,7 +29,7 @@ class Search:
         self.machine = machine
         self.tallies = machine.fetch("tallies")
         self._rows = len(history)
-        most_rows = min(max(_MOST_ENTRIES // len(self.tallies), _LEAST_ROWS), _MOST_ROWS)
+        most_rows = _history_rows(len(self.tallies))
         self._history = np.empty((max(most_rows, self._rows + 1), len(self.tallies)), layout.TALLY)
         self._history[: self._rows] = history
 
@@ -45,6 +39,7 @@ class Search:
     ) -> Self:
         rules = rules_for(space, settings)
         shapes = ponds.changing_shapes(space.problems, len(space.free_variables), rules)
+        _check_host_memory(space, rules, shapes, resources)
         arrays = ponds.given_arrays(space, rules) | ponds.first_state(space.problems, settings.seed)
         machine = machine_for(resources, workers, arrays, shapes)
         machine.review()
@@ -85,24 +80,15 @@ class Search:
             self._add_open_round(state[0], best_points[0], tallies[0])
         has_value = tallies["best"] < math.inf
         is_a_point = (self.machine.fetch("lower") == self.machine.fetch("upper")).all(axis=1)
-        has_target = rules["target"] > -math.inf
-        has_settled = (state["settled"] != 0) | is_a_point
-        success = state["ending"] == layout.AT_TARGET if has_target else has_settled
-        outcomes = zip(
-            state["ending"].tolist(),
-            has_value.tolist(),
-            has_settled.tolist(),
-            is_a_point.tolist(),
-            strict=True,
-        )
+        success, messages = verdicts(state, has_value, is_a_point, rules["target"], was_stopped)
         rows = np.vstack([self.history, tallies]).T
         return OptimizeResults(
             np.where(has_value[:, None], self._whole(best_points), math.nan),
             np.where(has_value, tallies["best"], math.nan),
             tallies["used"].copy(),
             state["round"] - 1,
-            success & has_value & (state["ending"] != layout.UNENDED),
-            [_message(*outcome, has_target, was_stopped) for outcome in outcomes],
+            success,
+            messages,
             self.machine.describe(),
             History(rows["used"].copy(), rows["best"].copy()),
         )
@@ -115,6 +101,7 @@ class Search:
         ):
             if memeplex["round"] == pond["round"]:
                 tally["used"] += memeplex["used"]
+                pond["settled"] &= memeplex["best"] >= pond["best"] - pond["noise"]
                 if memeplex["best"] < tally["best"]:
                     tally["best"], best_point[:] = memeplex["best"], point
 
@@ -122,6 +109,26 @@ class Search:
         points = self.machine.fetch("starts")
         points[:, self.machine.fetch("variables")] = free_points
         return points
+
+
+def _history_rows(problems: int) -> int:
+    return min(max(_MOST_ENTRIES // problems, _LEAST_ROWS), _MOST_ROWS)
+
+
+def _check_host_memory(
+    space: Space, rules: Records, shapes: ponds.Shapes, resources: Resources
+) -> None:
+    (problems, frogs, dimension), width = shapes["frogs"][0], space.lower.shape[1]
+    # The results copy most of what is given, and the history twice.
+    needed = 2 * ponds.bytes_of(ponds.given_shapes(problems, dimension, width, rules))
+    needed += problems * (
+        3 * _history_rows(problems) * layout.TALLY.itemsize + layout.POND.itemsize
+    )
+    on_gpu = resources.device.startswith("cuda")
+    if not on_gpu:  # a step's points are gathered from their parts
+        needed += ponds.bytes_of(shapes) + 2 * problems * frogs * (width + 2) * 8
+    if needed > (available := resources.data_bytes(with_gpu=on_gpu)):
+        raise MemoryLimitError(ponds.too_large(needed, available, "this machine"))
 
 
 def with_values(results: OptimizeResults) -> OptimizeResults:
@@ -141,26 +148,3 @@ def with_values(results: OptimizeResults) -> OptimizeResults:
             stacklevel=4,
         )
     return results
-
-
-def _message(
-    ending: int,
-    has_value: bool,
-    has_settled: bool,
-    is_a_point: bool,
-    has_target: bool,
-    was_stopped: bool,
-) -> str:
-    if ending == layout.UNENDED:
-        return _STOPPED if was_stopped else _UNENDED
-    if not has_value:
-        return _NO_VALUE
-    if ending == layout.AT_TARGET:
-        return _AT_TARGET
-    if is_a_point:
-        return _FIXED
-    if has_target:
-        return f"{_ENDINGS[ending]} were used before the target was reached."
-    if has_settled:
-        return f"{_ENDINGS[ending]} were used, and the frogs converged on the best point found."
-    return f"{_ENDINGS[ending]} were used before the frogs converged on the best point found."

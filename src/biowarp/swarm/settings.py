@@ -3,18 +3,18 @@
 import math
 import secrets
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal, TypedDict, get_args
 
 import numpy as np
 
-from biowarp.errors import OptionError, check_choice
+from biowarp.errors import OptionError, check_choice, checked_count
+from biowarp.swarm.layout import LARGEST_MEMEPLEX
 
 Method = Literal["improved", "classic"]
 FirstPond = Literal["seeded", "random"]
 Seed = int | np.random.Generator | None
 
-LARGEST_MEMEPLEX = 1024
 _SMALLEST_MEMEPLEX = 4
 _USUAL_MEMEPLEX = {"improved": 256, "classic": 20}
 _CLASSIC_FROGS = 200
@@ -32,6 +32,7 @@ class SearchOptions(TypedDict, total=False):
     restarts: int | None
     target: float | None
     tol: float
+    atol: float
     frogs: int | None
     memeplexes: int | None
 
@@ -45,6 +46,7 @@ class Settings:
     restarts: int | None
     target: float
     tolerance: float
+    absolute_tolerance: float
     memeplexes: int
     """With `memeplex_size`, 0 if the pond is to grow."""
     memeplex_size: int
@@ -59,9 +61,13 @@ def checked_settings(
     restarts: int | None = None,
     target: float | None = None,
     tol: float = 1e-13,
+    atol: float = 0.0,
     frogs: int | None = None,
     memeplexes: int | None = None,
+    **unknown: object,
 ) -> Settings:
+    for name in unknown:
+        raise TypeError(f"unexpected keyword argument {name!r}")
     check_choice("method", method, get_args(Method))
     if first_pond is None:
         first_pond = "random" if method == "classic" else "seeded"
@@ -74,36 +80,30 @@ def checked_settings(
         raise OptionError(f"target must be a finite number, not {target!r}")
     if not (isinstance(tol, Real) and 0 <= tol < 1):
         raise OptionError(f"tol must be at least 0 and less than 1, not {tol!r}")
+    if not (isinstance(atol, Real) and 0 <= atol < math.inf):
+        raise OptionError(f"atol must be a finite number of 0 or more, not {atol!r}")
     return Settings(
         method,
         first_pond,
-        secrets.randbits(63) if seed is None else whole("seed", seed, 0),
-        None if max_evaluations is None else whole("max_evaluations", max_evaluations, 1),
-        None if restarts is None else whole("restarts", restarts, 0),
+        secrets.randbits(63) if seed is None else checked_count("seed", seed, 0, (1 << 128) - 1),
+        None if max_evaluations is None else checked_count("max_evaluations", max_evaluations, 1),
+        None if restarts is None else checked_count("restarts", restarts, 0),
         -math.inf if target is None else float(target),
         float(tol),
+        float(atol),
         *_pond_shape(method, frogs, memeplexes),
     )
-
-
-def whole(name: str, value: object, least: int, most: int = _LARGEST) -> int:
-    """A float such as 1e6 will do."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or not least <= int(value) <= most:  # type: ignore[call-overload]
-        limits = f"of {least} or more" if most == _LARGEST else f"from {least} to {most:,}"
-        raise OptionError(f"{name} must be a whole number {limits}, not {value!r}")
-    return int(value)  # type: ignore[call-overload, no-any-return]
 
 
 def _pond_shape(method: Method, frogs: int | None, memeplexes: int | None) -> tuple[int, int]:
     usual = _USUAL_MEMEPLEX[method]
     if memeplexes is not None:
-        memeplexes = whole("memeplexes", memeplexes, 1, _MOST_FROGS // _SMALLEST_MEMEPLEX)
+        memeplexes = checked_count("memeplexes", memeplexes, 1, _MOST_FROGS // _SMALLEST_MEMEPLEX)
     if frogs is None:
         if method == "improved" and memeplexes is None:
             return 0, 0
         frogs = memeplexes * usual if memeplexes else _CLASSIC_FROGS
-    frogs = whole("frogs", frogs, _SMALLEST_MEMEPLEX, _MOST_FROGS)
+    frogs = checked_count("frogs", frogs, _SMALLEST_MEMEPLEX, _MOST_FROGS)
     memeplexes = memeplexes or -(-frogs // usual)
     if not _SMALLEST_MEMEPLEX <= frogs // memeplexes <= LARGEST_MEMEPLEX:
         raise OptionError(

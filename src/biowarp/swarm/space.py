@@ -15,15 +15,12 @@ _LARGEST_BOUND = 1e300  # so that no width or leap overflows
 @dataclass(frozen=True)
 class Space:
     lower: Floats
-    """[problem, variable]; an integer's bounds are whole."""
+    """[problem, variable], or one row for all, like the starts. An integer's bounds are whole."""
     upper: Floats
-    is_whole: Flags
+    is_integer: Flags
     """[variable]"""
     starts: Floats | None
-
-    @property
-    def problems(self) -> int:
-        return len(self.lower)
+    problems: int
 
     @property
     def free_variables(self) -> Int32s:
@@ -41,22 +38,23 @@ def checked_space(
 ) -> Space:
     """`problems` is None for a single one, whose bounds and start have no axis for problems."""
     lower, upper = _checked_bounds(bounds, problems)
-    is_whole = _checked_integrality(integrality, lower.shape[1])
+    is_integer = _checked_integrality(integrality, lower.shape[1])
     least, most = (
-        np.where(is_whole, np.ceil(lower), lower),
-        np.where(is_whole, np.floor(upper), upper),
+        np.where(is_integer, np.ceil(lower), lower),
+        np.where(is_integer, np.floor(upper), upper),
     )
     _refuse(least > most, "hold no integer", lower, upper)
     starts = None
     if x0 is not None:
-        starts = _for_all_problems(_numbers(x0, "x0"), lower.shape, problems)
+        starts = _checked_starts(x0, lower.shape[1], problems)
+        starts, lower, upper = np.broadcast_arrays(starts, lower, upper)
         for problem, variable in np.argwhere(~((starts >= lower) & (starts <= upper)))[:1]:
             raise OptionError(
                 f"x0 is {starts[problem, variable]} for {_place(problem, variable, lower)}, "
                 f"outside its bounds ({lower[problem, variable]}, {upper[problem, variable]})"
             )
-        starts = np.clip(np.where(is_whole, np.round(starts), starts), least, most)
-    return Space(least + 0.0, most + 0.0, is_whole, starts)  # adding 0 turns -0 into 0
+        starts = np.clip(np.where(is_integer, np.round(starts), starts), least, most)
+    return Space(least + 0.0, most + 0.0, is_integer, starts, problems or 1)  # + 0 turns -0 into 0
 
 
 def _numbers(given: Any, name: str) -> Floats:
@@ -86,8 +84,7 @@ def _checked_bounds(bounds: Any, problems: int | None) -> tuple[Floats, Floats]:
     _refuse(lower > upper, "are reversed: the lower one comes first", lower, upper)
     too_large = np.maximum(-lower, upper) > _LARGEST_BOUND
     _refuse(too_large, f"must lie within ±{_LARGEST_BOUND}", lower, upper)
-    shape = problems or 1, lower.shape[1]
-    return np.broadcast_to(lower, shape), np.broadcast_to(upper, shape)
+    return lower, upper
 
 
 def _checked_integrality(integrality: ArrayLike | None, variables: int) -> Flags:
@@ -100,12 +97,13 @@ def _checked_integrality(integrality: ArrayLike | None, variables: int) -> Flags
     return np.broadcast_to(flags == 1, variables)
 
 
-def _for_all_problems(starts: Floats, shape: tuple[int, ...], problems: int | None) -> Floats:
-    shapes = [shape[1:], shape] if problems else [shape[1:]]
+def _checked_starts(x0: ArrayLike, variables: int, problems: int | None) -> Floats:
+    starts = _numbers(x0, "x0")
+    shapes = [(variables,), (problems, variables)] if problems else [(variables,)]
     if np.atleast_1d(starts).shape not in shapes:
         wanted = " or ".join(map(str, shapes))
         raise OptionError(f"x0 has the shape {starts.shape}, but the bounds call for {wanted}")
-    return np.broadcast_to(starts, shape)
+    return np.atleast_2d(starts)
 
 
 def _place(problem: int, variable: int, lower: Floats) -> str:

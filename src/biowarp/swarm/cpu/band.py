@@ -53,6 +53,12 @@ def band_of(state: Ponds, problem: int, number: int) -> Band:
 
 
 @helper
+def tolerance_of(band: Band) -> float:
+    """Values that differ by no more are level."""
+    return float(band.rules.absolute_tolerance + band.rules.tolerance * abs(band.memeplex.best))
+
+
+@helper
 def copy(source: Floats, target: Floats) -> None:
     for place in range(len(source)):
         target[place] = source[place]

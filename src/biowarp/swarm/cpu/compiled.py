@@ -18,11 +18,12 @@ from biowarp.compute.arrays import Floats, Int64s
 from biowarp.compute.threads import Workers
 from biowarp.swarm.cpu import steps
 from biowarp.swarm.cpu.machine import CpuMachine
-from biowarp.swarm.layout import Ponds
+from biowarp.swarm.layout import STEPS_IN_ROUND, Ponds
 from biowarp.swarm.machine import Machine, Trials, step_through_round
 from biowarp.swarm.objectives import Objective
 
-_SECONDS_WORTH_A_TASK = 5e-4
+_SHORTEST_TASK = 5e-4  # seconds that are worth waking a thread for
+_LONGEST_TASK = 0.2  # Ctrl-C waits for a task
 
 
 def _without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -108,41 +109,64 @@ def _loops_over(func: Any, takes_problem: bool) -> tuple[Any, Any]:
     return evaluate, numba.njit(nogil=True)(run_round)
 
 
+def _read_only(argument: Any) -> Any:
+    """TypeError for what could keep a point, whose memory is only lent, or has a state."""
+    if type(argument) is tuple:
+        return tuple(map(_read_only, argument))
+    if isinstance(argument, tuple):
+        return type(argument)(*map(_read_only, argument))
+    if isinstance(argument, np.ndarray):
+        argument = argument.view()
+        argument.flags.writeable = False
+    elif not isinstance(argument, int | float | complex | str | np.number | np.bool_ | None):
+        raise TypeError
+    return argument
+
+
 class CompiledRounds:
-    """Threads take whole memeplexes; but if those are few and slow, they share each step's points.
+    """Threads take whole memeplexes; but if the objective is slow, they share each step's points.
 
     The result is the same either way, so the clock may choose.
     """
 
     def __init__(self, objective: Objective, machine: Machine, workers: Workers) -> None:
         self._evaluate, self._run_round = _loops_over(objective.func, objective.takes_problem)
-        self._args, self._machine, self._workers = objective.args, machine, workers
+        self._machine, self._workers = machine, workers
+        self._args, self._threads = _read_only(objective.args), workers.threads
+        no_points = np.empty((0, 1)), np.empty(0, np.int64), np.empty(0)
+        try:
+            self._evaluate(*no_points, self._args)
+        except NumbaError:  # it may write to its arguments, so threads must not share them
+            self._args, self._threads = objective.args, 1
+            self._evaluate(*no_points, self._args)
         self._seconds_each, self._seconds_in_step = 0.0, math.inf
         self._kernels: tuple[int, int] | None = None
 
     @classmethod
     def if_possible(cls, objective: Objective, machine: Machine, workers: Workers) -> Self | None:
-        """If no loop can be compiled, calling the objective from Python shows why."""
+        """Any other is called from Python, which also shows why one does not compile."""
         if not numba.extending.is_jitted(objective.func):
             return None
         if objective.func.targetoptions.get("parallel"):  # Numba may abort if threads share it
             return None
-        rounds = cls(objective, machine, workers)
         try:
-            rounds._evaluate(np.empty((0, 1)), np.empty(0, np.int64), np.empty(0), objective.args)
+            return cls(objective, machine, workers)
         except (NumbaError, TypeError, NotImplementedError):
             return None
-        return rounds
 
     def __call__(self) -> None:
         machine = self._machine
-        if isinstance(machine, CpuMachine) and (
-            len(machine.runs) >= self._workers.threads
-            or self._seconds_in_step < 2 * _SECONDS_WORTH_A_TASK * len(machine.runs)
-        ):
+        if isinstance(machine, CpuMachine) and self._suits_whole_rounds(len(machine.runs)):
             machine.over_runs(functools.partial(self._whole_round, machine))
         else:
             step_through_round(machine, self._shared)
+
+    def _suits_whole_rounds(self, runs: int) -> bool:
+        if runs > 1 and self._threads < self._workers.threads:
+            return False
+        fills_threads = runs >= self._threads
+        limit = _LONGEST_TASK / STEPS_IN_ROUND if fills_threads else 2 * _SHORTEST_TASK
+        return self._seconds_in_step / runs < limit
 
     def _whole_round(self, machine: CpuMachine, run: range) -> None:
         state, (points, problems, values) = machine.state, machine.buffers()
@@ -155,15 +179,18 @@ class CompiledRounds:
         )
 
     def _shared(self, trials: Trials) -> Floats:
-        count = len(trials.points)
-        worthwhile = int(count * self._seconds_each / _SECONDS_WORTH_A_TASK)
-        tasks = min(worthwhile, count, 2 * self._workers.threads)
-        if tasks < 2:
-            values = self._timed(trials)
-        else:
-            values = np.concatenate(list(self._workers.map(self._timed, trials.in_parts(tasks))))
+        count, first = len(trials.points), []
+        if not self._seconds_each:
+            first = [self._timed(Trials(*(each[:1] for each in trials)))]
+            trials = Trials(*(each[1:] for each in trials))
+        seconds = count * self._seconds_each
+        tasks = max(min(seconds // _SHORTEST_TASK, 2 * self._threads), seconds // _LONGEST_TASK, 1)
+        parts = [each for each in trials.in_parts(min(int(tasks), count)) if len(each.points)]
+        is_shared = len(parts) > 1 and self._threads > 1
+        values = self._workers.map(self._timed, parts) if is_shared else map(self._timed, parts)
+        joined = np.concatenate([*first, *values])
         self._seconds_in_step = count * self._seconds_each
-        return values
+        return joined
 
     def _timed(self, trials: Trials) -> Floats:
         values, started = np.empty(len(trials.points)), time.perf_counter()

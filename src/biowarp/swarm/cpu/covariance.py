@@ -15,7 +15,7 @@ from biowarp.compute.arrays import Floats
 from biowarp.compute.jit import helper
 from biowarp.compute.machine_words import as_word
 from biowarp.compute.random_streams import random_bell, random_word
-from biowarp.swarm.cpu.band import Band, allowed
+from biowarp.swarm.cpu.band import Band, allowed, tolerance_of
 from biowarp.swarm.cpu.products import add_product
 from biowarp.swarm.layout import (
     CENTRE,
@@ -44,6 +44,7 @@ class Movement(NamedTuple):
     """The mean square of the stride's path; the stride grows if it is over 1."""
     reach: float
     """The longest leap over the least that matters."""
+    integer_reach: float
     distance: float
     """From the frogs to the pond's best point, as a share of the bounds."""
 
@@ -165,7 +166,8 @@ def _sum_over_pairs(band: Band, vectors: Floats) -> None:
 @helper
 def _move(band: Band, vectors: Floats, rates: Record) -> Movement:
     memeplex, dimension = band.memeplex, len(band.lower)
-    squares, reach, distance, is_diagonal = 0.0, 0.0, 0.0, _is_diagonal(band)
+    squares = reach = integer_reach = distance = 0.0
+    is_diagonal = _is_diagonal(band)
     for axis in range(dimension):
         scale, drawn = vectors[SCALES, axis], vectors[DRAWN_SHIFT, axis]
         vectors[CENTRE, axis] += memeplex.stride * scale * vectors[SHIFT, axis]
@@ -181,7 +183,8 @@ def _move(band: Band, vectors: Floats, rates: Record) -> Movement:
         unit = memeplex.stride * math.sqrt(vectors[VARIANCES, axis])
         scale = min(scale, band.rules.longest_stride * width / unit)
         if band.padding[axis]:  # an integer must still change now and then
-            scale = max(scale, band.rules.whole_stride / unit)
+            scale = max(scale, band.rules.integer_stride / unit)
+            integer_reach = max(integer_reach, scale * unit / band.rules.integer_stride)
         elif width:
             least = 1e-14 * abs(vectors[CENTRE, axis]) + 1e-13 * min(width, 1.0)
             reach = max(reach, scale * unit / least)
@@ -189,7 +192,7 @@ def _move(band: Band, vectors: Floats, rates: Record) -> Movement:
         if width:
             away = abs(vectors[CENTRE, axis] - band.pond_best[axis])
             distance = max(distance, max(away, scale * unit) / width)
-    return Movement(squares / dimension, reach, distance)
+    return Movement(squares / dimension, reach, integer_reach, distance)
 
 
 @helper
@@ -215,18 +218,17 @@ def _reshape(band: Band, vectors: Floats, shape: Floats, rates: Record) -> None:
 
 @helper
 def _judge(band: Band, movement: Movement) -> None:
-    reach = movement.reach
     rules, memeplex, size = band.rules, band.memeplex, len(band.order)
-    median = band.trial_values[band.order[size // 2]]
-    is_flat = band.trial_values[band.order[0]] == band.trial_values[band.order[3 * size // 4]]
-    memeplex.gap = 0.0 if is_flat else median - memeplex.best
+    latest, median = band.trial_values[band.order[0]], band.trial_values[band.order[size // 2]]
+    memeplex.latest, memeplex.spread = latest, 0.0
     if median < math.inf:
-        is_first = memeplex.median == math.inf
+        memeplex.spread, is_first = median - latest, memeplex.median == math.inf
         memeplex.median = median if is_first else 0.9 * memeplex.median + 0.1 * median
         if memeplex.median < memeplex.best_median:
             memeplex.best_median, memeplex.idle = memeplex.median, 0
-    is_level = is_flat or memeplex.gap <= rules.tolerance * abs(memeplex.best) or 0 < reach <= 1
-    is_hopeless = memeplex.gap < rules.hopeless_ratio * (memeplex.best - band.pond.best)
+    gap, is_flat = median - memeplex.best, latest == band.trial_values[band.order[3 * size // 4]]
+    is_level = is_flat or gap <= tolerance_of(band) or 0 < movement.reach <= 1
+    is_hopeless = gap < rules.hopeless_ratio * (memeplex.best - band.pond.best)
     if band.pond.season == NARROW and memeplex.best >= band.pond.incumbent:
         is_hopeless |= movement.distance < rules.known_distance
     memeplex.calm = memeplex.calm + 1 if is_level or is_hopeless else 0
@@ -234,7 +236,8 @@ def _judge(band: Band, movement: Movement) -> None:
         memeplex.status = CONVERGED if is_level else HOPELESS
     elif memeplex.idle > rules.stall_steps * (1 + len(band.lower) / size):
         # With leaps this short, it is rounding in the objective that hides the slope.
-        memeplex.status = CONVERGED if reach < 1e9 else STALLED
+        is_short = movement.reach < 1e9 and movement.integer_reach < 2
+        memeplex.status = CONVERGED if is_short else STALLED
 
 
 @helper

@@ -8,7 +8,7 @@ import math
 from biowarp.compute.arrays import Floats, Int32s
 from biowarp.compute.jit import helper
 from biowarp.compute.random_streams import random_bell, random_below, random_share, random_word
-from biowarp.swarm.cpu.band import Band, allowed, at_share, copy, rank
+from biowarp.swarm.cpu.band import Band, allowed, at_share, copy, rank, tolerance_of
 from biowarp.swarm.layout import (
     CLASSIC_ATTEMPTS,
     CONVERGED,
@@ -129,7 +129,7 @@ def learn_differentially(band: Band) -> None:
         memeplex.length += 0.1 * (squares / lengths - memeplex.length)
         memeplex.crossover += 0.1 * (crossovers / gains - memeplex.crossover)
     gap = worst - memeplex.best
-    if not gap > band.rules.tolerance * abs(memeplex.best):
+    if not gap > tolerance_of(band):
         memeplex.status = CONVERGED
     elif gap < band.rules.hopeless_ratio * (memeplex.best - band.pond.incumbent):
         memeplex.status = HOPELESS

@@ -27,14 +27,14 @@ def _note_best(pond: Record, leader: Record) -> bool:
     is_better = leader.best < pond.best
     if leader.best < pond.best - pond.noise:
         pond.settled, pond.noise = False, 1e-9 * abs(leader.best)
-        if pond.season == CLASSIC:
-            pond.season_used = pond.round
+        pond.gain_round = pond.round
     pond.best = min(pond.best, leader.best)
     if pond.season == CLASSIC:
-        pond.settled = pond.round - pond.season_used >= CLASSIC_CALM_ROUNDS
+        pond.settled = pond.round - pond.gain_round >= CLASSIC_CALM_ROUNDS
     elif leader.status == CONVERGED and pond.season != DIFFERENTIAL:
-        noise = max(pond.noise, leader.gap if leader.gap < math.inf else 0.0)
-        if leader.best - pond.best <= 10 * noise:
+        # Its frogs must be at the best value now: one of them may have been there only in passing.
+        noise = max(pond.noise, 20 * leader.spread)
+        if leader.latest - pond.best <= noise:
             pond.settled, pond.noise = True, noise
     return bool(is_better)
 
@@ -88,6 +88,7 @@ def review(state: Ponds, first: int, stop: int) -> None:
             memeplex = memeplexes[number]
             pond.used += memeplex.used
             leader = number if memeplex.best < memeplexes[leader].best else leader
+            pond.worst = max(pond.worst, memeplex.worst)
             steps = max(steps, memeplex.steps)
             leaping += memeplex.status == LEAPING and not memeplex.is_rerun
         if pond.count and _note_best(pond, memeplexes[leader]):

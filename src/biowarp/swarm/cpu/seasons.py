@@ -9,6 +9,7 @@ from biowarp.swarm.layout import (
     AXIAL,
     CLASSIC,
     DIFFERENTIAL,
+    DIFFERENTIAL_MEMEPLEXES,
     NARROW,
     NEAR,
     POLISH,
@@ -57,12 +58,13 @@ def _plan(pond: Record, rules: Record, season: int) -> None:
     elif season == NEAR:
         size = min(2 * size, rules.largest_size)
     elif season == DIFFERENTIAL:
-        size, count = min(pond.differential_size, rules.largest_size // 4), 4
-        size = max(size, 4)
+        count = DIFFERENTIAL_MEMEPLEXES
+        size = max(min(pond.differential_size, rules.largest_size // count), 4)
         pond.differential_size = 2 * size
     if rules.fixed_size:
         size, count = rules.fixed_size, rules.fixed_count
-    pond.stride = rules.polish_stride
+    is_again = pond.season == POLISH
+    pond.stride = pond.stride * rules.polish_shrinkage if is_again else rules.polish_stride
     if season < RIVALS:
         pond.stride = first_stride(rules, season, pond.key, pond.round)
     pond.coming_season, pond.coming_size, pond.coming_count = season, size, count
@@ -113,6 +115,8 @@ def advance_season(pond: Record, rules: Record, survey: Survey, start_is_best: b
             _enter(pond, pond.coming_season, pond.coming_size, pond.coming_count)
             return True
         coming = POLISH
+    elif season == CLASSIC and pond.settled and rules.restarts == 0:
+        return False
     elif not _is_over(pond, rules, survey):
         pond.to_sort = pond.size * pond.count if season in (DIFFERENTIAL, CLASSIC) else 0
         return True
@@ -122,7 +126,8 @@ def advance_season(pond: Record, rules: Record, survey: Survey, start_is_best: b
             pond.spent[season] += pond.used - pond.season_used
             if has_gained and pond.incumbent < math.inf:
                 pond.winner = season
-        if has_gained and not pond.settled and season != POLISH:
+        may_polish = pond.stride > rules.least_polish_stride if season == POLISH else has_gained
+        if may_polish and not pond.settled:
             coming = POLISH
         elif pond.restarts == rules.restarts:
             return False

@@ -31,7 +31,7 @@ def _begin(band: Band) -> None:
     memeplex.status, memeplex.is_rerun = LEAPING, pond.season_round != pond.round
     memeplex.steps = memeplex.calm = memeplex.idle = memeplex.attempt = 0
     memeplex.best = memeplex.median = memeplex.best_median = math.inf
-    memeplex.stride, memeplex.gap = pond.stride, 0.0
+    memeplex.stride, memeplex.worst = pond.stride, -math.inf
     if memeplex.is_rerun:
         memeplex.stride = first_stride(
             rules, NEAR, random_word(pond.key, pond.round), -1 - band.number
@@ -129,6 +129,7 @@ def learn(state: Ponds, first: int, stop: int, values: Floats) -> int:
         for frog in range(memeplex.proposed):
             value = values[total + frog]
             band.trial_values[frog] = value if value < math.inf else math.inf
+            memeplex.worst = max(memeplex.worst, band.trial_values[frog])
             best = frog if value < band.trial_values[best] else best
         total += memeplex.proposed
         memeplex.used += memeplex.proposed

@@ -55,6 +55,10 @@ struct Band {
   __device__ int *order() const { return by_frog(state.order); }
   __device__ int *spare_order() const { return by_frog(state.spare_order); }
 
+  __device__ double tolerance() const {
+    return rules.absolute_tolerance + rules.tolerance * fabs(memeplex.best);
+  }
+
   // Every coordinate of every trial passes through here. NaN becomes the lower bound.
   __device__ double allowed(double value, int axis) const {
     return fmin(fmax(padding(axis) ? floor(value + 0.5) : value, lower(axis)), upper(axis));

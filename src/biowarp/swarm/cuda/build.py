@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from biowarp.compute import nvrtc
-from biowarp.errors import InputError
+from biowarp.errors import InputError, OptionError
 from biowarp.swarm import layout
 
 PONDS_SOURCE = Path(__file__).with_name("ponds.cu")
@@ -16,6 +16,7 @@ FUSED_SOURCE = Path(__file__).with_name("fused.cu")
 MOST_THREADS = 256
 RESIDENT_THREADS = 512  # on a multiprocessor, which leaves each 128 registers
 SORTED_RUN = 1024
+_MOST_WITH_FIXED = 1024  # variables, since each thread then puts its point together in own memory
 
 C_TYPES = {
     "f8": "double",
@@ -72,6 +73,11 @@ def compile_fused(
     capability: int,
 ) -> bytes:
     """The user's text comes last, so that its macros cannot reach ours."""
+    if dimension < width > _MOST_WITH_FIXED:
+        raise OptionError(
+            f"an objective in CUDA C may have fixed variables only up to {_MOST_WITH_FIXED:,} "
+            "variables in all; pass the fixed ones in args"
+        )
     declared = [f"{kind} argument_{number}" for number, kind in enumerate(argument_types)]
     passed = [f"arguments.argument_{number}" for number in range(len(declared))]
     leading = ["x", "problem"] if takes_problem else ["x"]
@@ -104,7 +110,7 @@ def _ours(path: Path, more: str, **constants: int) -> str:
     numbers = {
         name: value
         for name, value in (vars(layout) | globals() | constants).items()
-        if name.isupper() and isinstance(value, int | float)
+        if name.isupper() and name[0] != "_" and isinstance(value, int | float)
     }
     lines = [f"constexpr auto {name} = {value!r};" for name, value in numbers.items()]
     lines += [_struct(name, record) for name, record in _RECORDS.items()]

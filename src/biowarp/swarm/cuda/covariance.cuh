@@ -107,12 +107,12 @@ __device__ inline void sum_over_pairs(const Band &band) {
 }
 
 struct Movement {
-  double path_length, reach, distance;
+  double path_length, reach, integer_reach, distance;
 };
 
 // For one warp.
 __device__ inline Movement move(const Band &band, const Rates &rates) {
-  double stride = band.memeplex.stride, squares = 0, reach = 0, distance = 0;
+  double stride = band.memeplex.stride, squares = 0, reach = 0, integer_reach = 0, distance = 0;
   FOR_WARP(axis, band.dimension) {
     double scale = band.vector(SCALES)[axis], drawn = band.vector(DRAWN_SHIFT)[axis];
     double centre = band.vector(CENTRE)[axis] += stride * scale * band.vector(SHIFT)[axis];
@@ -127,15 +127,18 @@ __device__ inline Movement move(const Band &band, const Rates &rates) {
     double width = band.upper(axis) - band.lower(axis) + 2 * band.padding(axis);
     double unit = stride * sqrt(band.vector(VARIANCES)[axis]);
     scale = fmin(scale, band.rules.longest_stride * width / unit);
-    if (band.padding(axis))
-      scale = fmax(scale, band.rules.whole_stride / unit);
-    else if (width)
+    if (band.padding(axis)) {
+      scale = fmax(scale, band.rules.integer_stride / unit);
+      integer_reach = fmax(integer_reach, scale * unit / band.rules.integer_stride);
+    } else if (width) {
       reach = fmax(reach, scale * unit / (1e-14 * fabs(centre) + 1e-13 * fmin(width, 1.0)));
+    }
     band.vector(SCALES)[axis] = scale;
     double away = fabs(centre - band.pond_best()[axis]);
     if (width) distance = fmax(distance, fmax(away, scale * unit) / width);
   }
-  return {warp_sum(squares) / band.dimension, warp_max(reach), warp_max(distance)};
+  return {warp_sum(squares) / band.dimension, warp_max(reach), warp_max(integer_reach),
+          warp_max(distance)};
 }
 
 __device__ inline void reshape(const Band &band, const Rates &rates) {
@@ -156,28 +159,26 @@ __device__ inline void reshape(const Band &band, const Rates &rates) {
 
 // For one thread.
 __device__ inline void judge(const Band &band, Movement movement) {
-  double reach = movement.reach;
   const Rules &rules = band.rules;
   Memeplex &memeplex = band.memeplex;
   auto ranked = [&](int place) { return band.trial_values()[band.order()[place]]; };
-  double median = ranked(band.size / 2);
-  bool is_flat = ranked(0) == ranked(3 * band.size / 4);
-  memeplex.gap = is_flat ? 0 : median - memeplex.best;
+  double median = ranked(band.size / 2), gap = median - memeplex.best;
+  memeplex.latest = ranked(0), memeplex.spread = median < INFINITE ? median - ranked(0) : 0;
   if (median < INFINITE) {
     memeplex.median = memeplex.median == INFINITE ? median : 0.9 * memeplex.median + 0.1 * median;
     if (memeplex.median < memeplex.best_median)
       memeplex.best_median = memeplex.median, memeplex.idle = 0;
   }
-  bool is_level = is_flat || memeplex.gap <= rules.tolerance * fabs(memeplex.best) ||
-                  (0 < reach && reach <= 1);
-  bool is_hopeless = memeplex.gap < rules.hopeless_ratio * (memeplex.best - band.pond.best);
+  bool is_level = ranked(0) == ranked(3 * band.size / 4) || gap <= band.tolerance() ||
+                  (0 < movement.reach && movement.reach <= 1);
+  bool is_hopeless = gap < rules.hopeless_ratio * (memeplex.best - band.pond.best);
   if (band.pond.season == NARROW && memeplex.best >= band.pond.incumbent)
     is_hopeless |= movement.distance < rules.known_distance;
   memeplex.calm = is_level || is_hopeless ? memeplex.calm + 1 : 0;
   if (memeplex.calm >= rules.calm_steps)
     memeplex.status = is_level ? CONVERGED : HOPELESS;
   else if (memeplex.idle > rules.stall_steps * (1 + double(band.dimension) / band.size))
-    memeplex.status = reach < 1e9 ? CONVERGED : STALLED;
+    memeplex.status = movement.reach < 1e9 && movement.integer_reach < 2 ? CONVERGED : STALLED;
 }
 
 __device__ inline void learn_covariance(const Band &band) {

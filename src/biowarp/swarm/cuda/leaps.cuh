@@ -69,6 +69,7 @@ __device__ inline void leap_differentially(const Band &band, Key key) {
   }
   rank(band.values(), band.order(), size);
   // A frog's three partners, in ten bits each.
+  static_assert(LARGEST_MEMEPLEX <= 1024);
   FOR_BLOCK(frog, memeplex.proposed) {
     Key frog_key = random_word(key, frog);
     int leader = band.order()[random_below(frog_key, -3, (size + 7) / 8)];
@@ -122,7 +123,7 @@ __device__ inline void learn_differentially(const Band &band) {
     memeplex.crossover += 0.1 * (crossovers / gains - memeplex.crossover);
   }
   double gap = worst - memeplex.best;
-  if (!(gap > band.rules.tolerance * fabs(memeplex.best)))
+  if (!(gap > band.tolerance()))
     memeplex.status = CONVERGED;
   else if (gap < band.rules.hopeless_ratio * (memeplex.best - band.pond.incumbent))
     memeplex.status = HOPELESS;

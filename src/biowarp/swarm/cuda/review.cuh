@@ -3,14 +3,14 @@
 __device__ inline void note_best(Pond &pond, const Memeplex &leader) {
   if (leader.best < pond.best - pond.noise) {
     pond.settled = false, pond.noise = 1e-9 * fabs(leader.best);
-    if (pond.season == CLASSIC) pond.season_used = pond.round;
+    pond.gain_round = pond.round;
   }
   pond.best = fmin(pond.best, leader.best);
   if (pond.season == CLASSIC) {
-    pond.settled = pond.round - pond.season_used >= CLASSIC_CALM_ROUNDS;
+    pond.settled = pond.round - pond.gain_round >= CLASSIC_CALM_ROUNDS;
   } else if (leader.status == CONVERGED && pond.season != DIFFERENTIAL) {
-    double noise = fmax(pond.noise, leader.gap < INFINITE ? leader.gap : 0);
-    if (leader.best - pond.best <= 10 * noise) pond.settled = true, pond.noise = noise;
+    double noise = fmax(pond.noise, 20 * leader.spread);
+    if (leader.latest - pond.best <= noise) pond.settled = true, pond.noise = noise;
   }
 }
 
@@ -23,14 +23,15 @@ extern "C" __global__ void review(State state) {
   const Memeplex *memeplexes = state.memeplexes + problem * state.slots;
   long long used = 0, steps = 0;
   int leader = state.slots, leaping = 0;
-  double own_least = INFINITE;
+  double own_least = INFINITE, worst = -INFINITE;
   FOR_WARP(number, pond.count) {
     const Memeplex &memeplex = memeplexes[number];
-    used += memeplex.used, steps = max(steps, memeplex.steps);
+    used += memeplex.used, steps = max(steps, memeplex.steps), worst = fmax(worst, memeplex.worst);
     if (number < 32 || memeplex.best < own_least) leader = number, own_least = memeplex.best;
     leaping += memeplex.status == LEAPING && !memeplex.is_rerun;
   }
   double least = warp_min(own_least);
+  worst = warp_max(worst);
   leader = warp_min(own_least == least ? leader : state.slots) % state.slots;
   used = warp_sum(used), steps = warp_max(steps), leaping = warp_sum(leaping);
   if (least < pond.best) {
@@ -40,7 +41,7 @@ extern "C" __global__ void review(State state) {
   __syncwarp();
   if (threadIdx.x % 32) return;
 
-  pond.used += used;
+  pond.used += used, pond.worst = fmax(pond.worst, worst);
   if (pond.count) note_best(pond, memeplexes[leader]);
   bool start_is_best = pond.round == 1 && rules.has_start && pond.best < INFINITE &&
                        state.values[problem * state.capacity] == pond.best;

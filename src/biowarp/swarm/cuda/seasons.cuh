@@ -26,11 +26,12 @@ __device__ inline void plan(Pond &pond, const Rules &rules, int season) {
   } else if (season == NEAR) {
     size = min(2 * size, rules.largest_size);
   } else if (season == DIFFERENTIAL) {
-    size = max(min(pond.differential_size, rules.largest_size / 4), 4ll), count = 4;
+    count = DIFFERENTIAL_MEMEPLEXES;
+    size = max(min(pond.differential_size, rules.largest_size / count), 4ll);
     pond.differential_size = 2 * size;
   }
   if (rules.fixed_size) size = rules.fixed_size, count = rules.fixed_count;
-  pond.stride = rules.polish_stride;
+  pond.stride = pond.season == POLISH ? pond.stride * rules.polish_shrinkage : rules.polish_stride;
   if (season < RIVALS) pond.stride = first_stride(rules, season, pond.key, pond.round);
   pond.coming_season = season, pond.coming_size = size, pond.coming_count = count;
   pond.season_used = pond.used, pond.incumbent = pond.best;
@@ -76,6 +77,8 @@ __device__ inline bool advance_season(Pond &pond, const Rules &rules, Survey sur
       return true;
     }
     coming = POLISH;
+  } else if (season == CLASSIC && pond.settled && rules.restarts == 0) {
+    return false;
   } else if (!is_over(pond, rules, survey)) {
     pond.to_sort = season == DIFFERENTIAL || season == CLASSIC ? pond.size * pond.count : 0;
     return true;
@@ -85,7 +88,8 @@ __device__ inline bool advance_season(Pond &pond, const Rules &rules, Survey sur
       pond.spent[season] += pond.used - pond.season_used;
       if (has_gained && pond.incumbent < INFINITE) pond.winner = season;
     }
-    if (has_gained && !pond.settled && season != POLISH) {
+    bool may_polish = season == POLISH ? pond.stride > rules.least_polish_stride : has_gained;
+    if (may_polish && !pond.settled) {
       coming = POLISH;
     } else if (pond.restarts == rules.restarts) {
       return false;

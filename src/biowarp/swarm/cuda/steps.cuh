@@ -12,7 +12,7 @@ __device__ inline void begin(const Band &band) {
     memeplex.status = LEAPING, memeplex.is_rerun = is_rerun;
     memeplex.steps = memeplex.calm = memeplex.idle = memeplex.attempt = 0;
     memeplex.best = memeplex.median = memeplex.best_median = INFINITE;
-    memeplex.stride = pond.stride, memeplex.gap = 0;
+    memeplex.stride = pond.stride, memeplex.worst = -INFINITE;
     Key key = random_word(pond.key, pond.round);
     if (is_rerun) memeplex.stride = first_stride(band.rules, NEAR, key, -1 - band.number);
     memeplex.length = memeplex.crossover = 0.5;
@@ -86,6 +86,7 @@ __device__ void learn(const Band &band, Value value_of) {
   __syncthreads();
   if (threadIdx.x == 0) {
     memeplex.used += proposed;
+    memeplex.worst = fmax(memeplex.worst, band.trial_values()[band.order()[proposed - 1]]);
     memeplex.idle = has_gained ? 0 : memeplex.idle + 1;
     if (has_gained) memeplex.best = band.trial_values()[best];
     if (pond.season == AXIAL) judge_axial(band);
