@@ -120,7 +120,7 @@ def rate(func, frogs, steps, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frogs", type=int, nargs="+", default=[4**power for power in range(3, 9)])
+    parser.add_argument("--frogs", type=int, nargs="+", default=[64, 128, 256, 4096, 65_536])
     parser.add_argument("--steps", type=int, default=400, help="evaluations for each frog")
     parser.add_argument("--no-gpu", action="store_true")
     options = parser.parse_args()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import reference
 
-from biowarp import binning, inference, multiple
+from biowarp import binning, inference, multiple, scheduling
 from biowarp.binning import warmup as binning_warmup
 from biowarp.binning.cpu.machine import _MODULES as CPU_MODULES
 from biowarp.compute import nvrtc
@@ -19,6 +19,7 @@ from biowarp.homology.cuda import packing, variants
 from biowarp.homology.cuda.layout import SEPARATOR
 from biowarp.inference.engine.cuda.build import BUILDS as INFERENCE_BUILDS
 from biowarp.multiple.warmup import CUDA_BUILDS
+from biowarp.scheduling.search.warmup import CUDA_BUILDS as SCHEDULING_BUILDS
 from biowarp.sequences.sources import read_sequences
 
 BINNING = Path(binning.__file__).parent
@@ -38,8 +39,8 @@ def test_every_kernel_compiles(capability, kilobytes, tmp_path, monkeypatch):
 
     monkeypatch.setenv("BIOWARP_CACHE_DIR", str(tmp_path))
     builds = [*variants.builds(generation_of(capability), kilobytes << 10), *CUDA_BUILDS]
-    builds += INFERENCE_BUILDS
-    methods = Path(multiple.__file__).parent, Path(inference.__file__).parent
+    builds += [*INFERENCE_BUILDS, *SCHEDULING_BUILDS]
+    methods = (Path(each.__file__).parent for each in (multiple, inference, scheduling))
     folders = variants.SCAN_SOURCE.parent, *methods
     sources = {source for folder in folders for source in folder.rglob("*.cu")}
     assert {source for source, _ in builds} == sources

@@ -37,6 +37,7 @@ LARGEST_MEMEPLEX = 1024
 DIFFERENTIAL_MEMEPLEXES = 4
 CLASSIC_ATTEMPTS = 3  # towards the best of the submemeplex, towards the pond's best, at random
 CLASSIC_CALM_ROUNDS = 10  # Eusuff and Lansey's test of convergence
+REMEMBERED_PAIRS = 12  # what earlier steps count for in the variance of a memeplex's leaps
 FOLD_MARGIN = 0.05  # the share of a range, at each end, in which leaps slow down
 
 

@@ -26,6 +26,7 @@ from biowarp.swarm.layout import (
     NARROW,
     NEAR,
     PULL,
+    REMEMBERED_PAIRS,
     SCALES,
     SHAPE_PATH,
     SHIFT,
@@ -140,9 +141,10 @@ def _sum_over_pairs(band: Band, vectors: Floats) -> None:
     pairs, factors = len(band.frogs) // 2, band.factors
     shift, drawn_shift = vectors[SHIFT], vectors[DRAWN_SHIFT]
     stretch, variances = vectors[STRETCH], vectors[VARIANCES]
+    share = 1 / (pairs + REMEMBERED_PAIRS)
     for axis in range(len(shift)):
         shift[axis] = drawn_shift[axis] = stretch[axis] = 0.0
-        variances[axis] *= 0.75
+        variances[axis] *= REMEMBERED_PAIRS * share
     # Opposite frogs cancel. Unless the drawn shift makes up for that, one steep axis can shrink the
     # stride until all others stand still.
     squared_pulls = 0.0
@@ -155,7 +157,7 @@ def _sum_over_pairs(band: Band, vectors: Floats) -> None:
         draw, leap = band.frogs[pair], band.frogs[pairs + pair]
         for axis in range(len(shift)):
             shift[axis] += pull * leap[axis]
-            variances[axis] += 0.25 / pairs * leap[axis] * leap[axis]
+            variances[axis] += share * leap[axis] * leap[axis]
         for axis in range(len(shift)):
             drawn = draw[axis]
             drawn_shift[axis] += to_unit_variance * pull * drawn

@@ -102,7 +102,8 @@ __device__ inline void sum_over_pairs(const Band &band) {
     if (part || axis >= band.dimension) continue;
     band.vector(SHIFT)[axis] = shift, band.vector(DRAWN_SHIFT)[axis] = drawn_shift;
     band.vector(STRETCH)[axis] = stretch;
-    band.vector(VARIANCES)[axis] = 0.75 * band.vector(VARIANCES)[axis] + 0.25 / pairs * squares;
+    double &variance = band.vector(VARIANCES)[axis];
+    variance = (REMEMBERED_PAIRS * variance + squares) / (pairs + REMEMBERED_PAIRS);
   }
 }
 
@@ -149,7 +150,8 @@ __device__ inline void reshape(const Band &band, const Rates &rates) {
   plain_product({1, dimension, dimension}, along_path, shape, zero, shaped_path);
   __syncthreads();
   auto start = [&](int row, int axis) {
-    return rates.kept * shape[row * dimension + axis] + rates.by_path * path[row] * shaped_path[axis];
+    return rates.kept * shape[row * dimension + axis] +
+           rates.by_path * path[row] * shaped_path[axis];
   };
   auto weighted_draw = [&](int row, int pair) {
     return rates.by_frogs * weight_of_pair(band, pair) * band.frog(pair)[row];

@@ -29,7 +29,8 @@ __device__ inline double value_of_trial(const Band &band, int frog, const Argume
     } else {
 #pragma unroll MOST_COPIED
       for (int variable = 0; variable < KNOWN_WIDTH; variable++)
-        x[variable] = is_whole_point ? band.trial(frog)[variable] : variable_of(band, frog, variable);
+        x[variable] =
+            is_whole_point ? band.trial(frog)[variable] : variable_of(band, frog, variable);
     }
     return evaluate(x, band.problem, arguments);
   }

@@ -36,7 +36,8 @@ extern "C" __global__ void review(State state) {
   used = warp_sum(used), steps = warp_max(steps), leaping = warp_sum(leaping);
   if (least < pond.best) {
     const double *best = state.own_best_points + (problem * state.slots + leader) * state.dimension;
-    FOR_WARP(axis, state.dimension) state.best_points[problem * state.dimension + axis] = best[axis];
+    FOR_WARP(axis, state.dimension)
+      state.best_points[problem * state.dimension + axis] = best[axis];
   }
   __syncwarp();
   if (threadIdx.x % 32) return;

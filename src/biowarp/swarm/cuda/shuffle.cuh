@@ -9,7 +9,8 @@ struct Part {
 
 __device__ inline Part part_of(const State &state) {
   int count = gridDim.x / state.problems, problem = blockIdx.x / count;
-  return {(long long)problem * state.capacity, int(blockIdx.x % count), count, state.ponds[problem]};
+  int number = blockIdx.x % count;
+  return {(long long)problem * state.capacity, number, count, state.ponds[problem]};
 }
 
 #define FOR_PART(index, part, limit)                                            \

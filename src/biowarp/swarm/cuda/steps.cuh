@@ -127,7 +127,8 @@ __device__ void with_band(const State &state, Work work) {
   copy_record(stored, memeplex);
   copy_record(state.ponds[problem], pond);
   __syncthreads();
-  work(Band{state, *state.rules, pond, memeplex, problem, number, int(pond.size), dimension_of(state)});
+  int size = pond.size;
+  work(Band{state, *state.rules, pond, memeplex, problem, number, size, dimension_of(state)});
   __syncthreads();
   copy_record(memeplex, stored);
 }
