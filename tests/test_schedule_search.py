@@ -11,7 +11,7 @@ import pytest
 import schedule_reference as reference
 
 from biowarp.compute.resources import Resources
-from biowarp.errors import DeviceError, MemoryLimitError, OptionError
+from biowarp.errors import MemoryLimitError, OptionError
 from biowarp.scheduling.problem import Effort, Goal, Weights
 from biowarp.scheduling.search import pond
 from biowarp.scheduling.search.bounds import lower_bounds
@@ -192,7 +192,9 @@ def test_a_deadline_that_is_missed_is_explained(objective):
     problem = reference.graph_of([2, 5, 5], [{}, {0: 9}, {0: 9}]), reference.fleet_of([1, 1])
     with pytest.raises(OptionError, match=r"6\.5 s is impossible: .* less than 7 s"):
         search(problem, Goal(objective, 6.5), evaluations=ENDLESS)
-    with pytest.raises(OptionError, match=r"deadline of 8 s: the shortest takes 12 s.*allow more"):
+    with pytest.raises(
+        OptionError, match=r"deadline of 8 s: the shortest found takes 12 s.*allow more"
+    ):
         search(problem, Goal(objective, 8.0))
 
 
@@ -229,11 +231,6 @@ def test_too_little_memory_is_refused_unless_time_sets_the_effort():
     with pytest.raises(MemoryLimitError, match=r"16,384 schedules needs .* fewer evaluations"):
         find_schedule(*MEDIUM, Goal(), Effort(evaluations=ENDLESS), small)
     assert find_schedule(*MEDIUM, Goal(), Effort(time_limit=0.1), small).ending == "time"
-
-
-def test_opencl_is_refused():
-    with pytest.raises(DeviceError, match="does not run on OpenCL"):
-        search(MEDIUM, device="opencl")
 
 
 def test_auto_takes_a_gpu_for_much_work_only(gpu):

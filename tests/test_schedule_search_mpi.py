@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from test_mpi import ENVIRONMENT, MPIEXEC, pytestmark  # noqa: F401
 from test_schedule_search import GOALS, MEDIUM, assert_same, search
 
 from biowarp.compute.mpi import World
+from biowarp.scheduling.search import run
 
 
 def agree_with_one_process(world, device):
@@ -22,6 +24,9 @@ def agree_with_one_process(world, device):
         found = search(MEDIUM, goal, device, 1, world, time_limit=0.2 if world.rank else 1000)
         assert found.ending == "time"
         assert len(set(world.concatenated(found.best.ends.sum(keepdims=True)))) == 1
+    if world.rank == 1:  # as if it had to compile
+        run.load_kernels = lambda *_, **__: time.sleep(1.5)
+    assert search(MEDIUM, GOALS[0], device, 1, world, time_limit=1).evaluations > 1
 
 
 def test_ranks_change_nothing(cpu_or_cuda):

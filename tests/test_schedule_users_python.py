@@ -61,6 +61,29 @@ def test_each_objective_wins_by_its_own_measure_on_the_example():
     assert even.imbalance < even.heft.imbalance / 2
 
 
+def test_balancing_a_chain_does_not_make_it_dearer():
+    chain = [(f"t{n}", 100, [f"t{n - 1}"] if n else []) for n in range(20)]
+    plan = biowarp.schedule(chain, [("vm", 1, 125, 1, 8)])
+    assert plan.measures == pytest.approx((2000, 2000 / 3600, 0.4))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_shortest_makespan_found_will_do_as_a_deadline(seed):
+    shortest = biowarp.schedule(random_tasks(25), MACHINES, seed=seed)
+    options = {"objective": "cost", "deadline": shortest.makespan, "evaluations": 400_000}
+    assert (
+        biowarp.schedule(random_tasks(25), MACHINES, seed=seed, **options).makespan
+        <= shortest.makespan
+    )
+
+
+def test_the_bound_in_a_refusal_will_do_as_a_deadline():
+    inputs = [("a", 100, [])], [("vm", 3, 125, 1)]
+    with pytest.raises(OptionError, match=r"takes less than 33\.33334 s"):
+        biowarp.schedule(*inputs, deadline=33.33333333)
+    assert biowarp.schedule(*inputs, deadline=33.33334).makespan == pytest.approx(100 / 3)
+
+
 def test_a_time_limit_ends_the_search():
     assert schedule(evaluations=10**15, time_limit="50 ms").stopped_by == "time"
 

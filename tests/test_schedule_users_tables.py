@@ -93,6 +93,35 @@ def test_parents(cell, parents, saved):
     assert list(contents(workflow)[-1][2]) == parents
 
 
+def test_what_is_not_read_is_mentioned(saved, caplog):
+    caplog.set_level("INFO", "biowarp")
+    with pytest.warns(BiowarpWarning, match="'b' in the column 'notes' is not read as a parent"):
+        read_workflow(saved("task,runtime,parents,notes\na,1,\nb,1,\nc,1,a,b\n"))
+    read_machines(saved("name,speed,bandwidth_mb_s,price_per_hour,nodes,\nvm,1,1,1,4,\n"))
+    assert [line.split(": ")[-1] for line in caplog.messages] == [
+        "ignored the columns 'notes'",
+        "ignored the columns 'nodes'",
+    ]
+    with pytest.raises(InputError, match="'a' has a transfer size, but no parent"):
+        read_workflow(saved("task,runtime,parents,transfer\na,1,,5 GB\nb,1,a,\n"))
+
+
+def test_a_dax_job_takes_its_own_programs_run_time(saved):
+    def program(namespace, version, seconds):
+        return (
+            f'<executable namespace="{namespace}" name="p" version="{version}">'
+            '<profile namespace="env" key="runtime">3</profile>'
+            f'<profile namespace="pegasus" key="runtime">{seconds}</profile></executable>'
+        )
+
+    programs = program("x", "1.0", 10) + program("x", "2.0", 20) + program("y", "1.0", 30)
+    jobs = '<job id="a" namespace="x" name="p"/><job id="b" namespace="x" name="p" version="2.0"/>'
+    assert read_workflow(saved(f"<adag>{programs}{jobs}</adag>")).graph.runtimes.tolist() == [
+        10,
+        20,
+    ]
+
+
 def test_kinds_are_given_or_guessed(saved):
     rows = "bwa_mem_s1_L001,1,,\nQC (a_1),1,,\nt12,1,,\n7,1,,\nx_1,1,,mine\n"
     workflow = read_workflow(saved("task,runtime,parents,kind\n" + rows))

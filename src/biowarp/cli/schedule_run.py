@@ -11,7 +11,7 @@ from biowarp.cli.messages import log, progress
 from biowarp.cli.ranks import check_same_input, refuse_pipes
 from biowarp.compute.resources import Resources
 from biowarp.errors import OptionError
-from biowarp.files.output import check_outputs, open_output
+from biowarp.files.output import check_outputs, is_standard_output, open_output
 from biowarp.scheduling.api import read_inputs
 from biowarp.scheduling.machines import Machines
 from biowarp.scheduling.outcome import Outcome
@@ -26,7 +26,6 @@ from biowarp.wording import byte_size, counted
 if TYPE_CHECKING:
     from biowarp.compute.mpi import World
 
-_STDOUT_NAMES = ("-", "/dev/stdout", "/dev/fd/1")
 _ENDINGS = {
     "bound": "stopped early at the lower bound",
     "time": "stopped at the time limit, so another run may find another schedule",
@@ -93,7 +92,7 @@ class ScheduleRun:
         check_outputs(self._outputs.values(), inputs)
         options_by_place: dict[str, str] = {}
         for option, name in self._outputs.items():
-            place = "standard output" if name in _STDOUT_NAMES else os.path.realpath(name)
+            place = "standard output" if is_standard_output(name) else os.path.realpath(name)
             other = options_by_place.setdefault(place, option)
             if other != option and place != os.devnull:
                 raise OptionError(f"{other} and {option} both write to {place}; name another")
@@ -119,11 +118,11 @@ class ScheduleRun:
         if self.summary is not None:
             text = json.dumps(summary(outcome), indent=2) + "\n"
             contents.append((self.summary, text.encode()))
-        is_stdout_taken = any(name in _STDOUT_NAMES for name in self._outputs.values())
+        is_stdout_taken = any(map(is_standard_output, self._outputs.values()))
         if not is_stdout_taken:
             contents.append(("-", f"{comparison(outcome)}\n".encode()))
         # Files first, so that a reader who closes the pipe early costs none of them.
-        for name, content in sorted(contents, key=lambda each: each[0] in _STDOUT_NAMES):
+        for name, content in sorted(contents, key=lambda each: is_standard_output(each[0])):
             with open_output(name) as stream:
                 stream.write(content)
         if is_stdout_taken:

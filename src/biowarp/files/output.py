@@ -228,6 +228,10 @@ def _standard_output() -> contextlib.AbstractContextManager[BinaryIO]:
     return _writing(io.FileIO(os.dup(stdout.fileno()), "w"))
 
 
+def is_standard_output(name: str) -> bool:
+    return is_standard_stream(name) or _descriptor_named_by(Path(name)) == 1
+
+
 def _descriptor_named_by(path: Path) -> int | None:
     """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for."""
     descriptor_folders = (Path("/dev/fd"), Path(f"/proc/{os.getpid()}/fd"))

@@ -12,7 +12,11 @@ from biowarp.errors import InputError
 from biowarp.files.input import FilePath, label_of
 from biowarp.files.tables import Row, number_in, read_table
 from biowarp.scheduling.formats.python_rows import rows_of
-from biowarp.scheduling.formats.spreadsheets import refuse_points_of_thousands, without_total
+from biowarp.scheduling.formats.spreadsheets import (
+    mention_other_columns,
+    refuse_points_of_thousands,
+    without_total,
+)
 from biowarp.scheduling.problem import Fleet
 from biowarp.scheduling.quantities import bytes_a_second_in, rate_unit
 from biowarp.scheduling.workflow import check_name
@@ -59,6 +63,7 @@ def machines_from(source: MachineSource) -> Machines:
 
 def _machines(rows: list[Row], label: str) -> Machines:
     machines: dict[str, tuple[float, float, float]] = {}
+    mention_other_columns(rows, label)
     refuse_points_of_thousands(rows, "speed", "bandwidth_mb_s", "price_per_hour")
     for row in without_total(rows, "name"):
         check_name(row["name"], "machine", row.where)

@@ -1,6 +1,7 @@
 """Times, sizes and rates as people and workflow managers write them."""
 
 import re
+from decimal import ROUND_CEILING, Context
 
 from biowarp.errors import InputError
 from biowarp.files.tables import number_in
@@ -93,6 +94,11 @@ def rate_unit(written: str) -> float | None:
 def _unreadable(text: str, name: str, wanted: str) -> InputError:
     remedy = "; leave out the marks between thousands" if _GROUPED.search(text) else ""
     return InputError(f"{name} must be {wanted}, not {text!r}{remedy}")
+
+
+def seconds_rounded_up(seconds: float) -> str:
+    """To seven digits, so that it will do as a deadline."""
+    return f"{float(Context(7, ROUND_CEILING).create_decimal(repr(seconds))):.15g}"
 
 
 def clock_time(seconds: float) -> str:

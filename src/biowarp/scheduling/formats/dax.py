@@ -14,11 +14,12 @@ def read_dax(root: Element, draft: Draft) -> None:
             f"{draft.label}: this XML is not a Pegasus DAX, since it starts with <{root.tag}> "
             "and not with <adag>"
         )
-    programs, files = _by_name(root, "executable"), _by_name(root, "file")
+    programs = {_program_of(each): each for each in _within(root, "executable")}
+    files = {each.attributes.get("name"): each for each in _within(root, "file")}
     for job in _within(root, *_TASK_TAGS):
         identifier, where = _required(job, draft, "id"), _place(job, draft)
         kind = job.attributes.get("name", "")
-        runtime = _amount("run time", identifier, draft, job, programs.get(kind))
+        runtime = _amount("run time", identifier, draft, job, programs.get(_program_of(job)))
         if runtime is None:
             raise InputError(
                 f"{where}: the task {identifier!r} has no run time; give it the attribute runtime, "
@@ -44,7 +45,7 @@ def _amount(quantity: str, owner: str, draft: Draft, *elements: Element | None) 
     for element in filter(None, elements):
         text = element.attributes.get(key)
         if text is None:
-            notes = _within(element, "profile", "metadata")
+            notes = filter(_is_pegasus_note, _within(element, "profile", "metadata"))
             text = next((note.text for note in notes if note.attributes.get("key") == key), None)
         if text is not None:
             where = _place(element, draft)
@@ -62,8 +63,15 @@ def _required(element: Element, draft: Draft, *names: str) -> str:
     )
 
 
-def _by_name(root: Element, tag: str) -> dict[str | None, Element]:
-    return {element.attributes.get("name"): element for element in _within(root, tag)}
+def _program_of(element: Element) -> tuple[str, ...]:
+    """Pegasus takes a missing version for 1.0."""
+    named = {"namespace": "", "name": "", "version": "1.0"}
+    return tuple(element.attributes.get(part, default) for part, default in named.items())
+
+
+def _is_pegasus_note(note: Element) -> bool:
+    """Other namespaces, such as env, are for the program itself."""
+    return note.attributes.get("namespace", "pegasus") == "pegasus"
 
 
 def _within(element: Element, *tags: str) -> list[Element]:

@@ -1,10 +1,14 @@
-"""What a spreadsheet adds to a table that would otherwise pass for data."""
+"""What a spreadsheet adds to a table, and would otherwise pass for data or pass unseen."""
 
+import logging
 import re
 import warnings
 
 from biowarp.errors import BiowarpWarning, InputError
 from biowarp.files.tables import Row
+from biowarp.wording import listed
+
+log = logging.getLogger(__name__)
 
 _TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _DECIMAL_COMMA = re.compile(r"\d*,\d+")
@@ -17,6 +21,13 @@ def without_total(rows: list[Row], name_column: str) -> list[Row]:
     message = f"{rows[-1].where}: skipped {rows[-1][name_column]!r} as a sum; rename it to keep it"
     warnings.warn(message, BiowarpWarning, stacklevel=2)
     return rows[:-1]
+
+
+def mention_other_columns(rows: list[Row], label: str) -> None:
+    """One of them may be a column that we know by another heading."""
+    others = {heading: None for row in rows for heading, cell in row.others.items() if cell}
+    if others:
+        log.info("%s: ignored the columns %s", label, listed(list(map(repr, others))))
 
 
 def refuse_points_of_thousands(rows: list[Row], *columns: str) -> None:

@@ -3,11 +3,16 @@
 import contextlib
 import json
 import re
+import warnings
 from collections.abc import Collection, Iterable, Mapping
 
-from biowarp.errors import InputError
+from biowarp.errors import BiowarpWarning, InputError
 from biowarp.files.tables import Row
-from biowarp.scheduling.formats.spreadsheets import refuse_points_of_thousands, without_total
+from biowarp.scheduling.formats.spreadsheets import (
+    mention_other_columns,
+    refuse_points_of_thousands,
+    without_total,
+)
 from biowarp.scheduling.quantities import BYTES_IN, SECONDS_IN, bytes_in, seconds_in
 from biowarp.scheduling.workflow import Draft, Task, check_name
 from biowarp.wording import counted
@@ -47,6 +52,7 @@ def read_task_table(rows: list[Row], draft: Draft) -> None:
     if _is_blank(rows[-1]["parents"]) and not any(rows[-1]["task"] in r["parents"] for r in rows):
         rows = without_total(rows, "task")
     refuse_points_of_thousands(rows, "runtime", "output_size", "transfer_size")
+    mention_other_columns(rows, draft.label)
     headings = rows[0].headings
     time_unit = _unit(headings["runtime"], SECONDS_IN) or 1.0
     output_unit = _unit(headings.get("output_size", ""), BYTES_IN)
@@ -62,6 +68,8 @@ def read_task_table(rows: list[Row], draft: Draft) -> None:
         outputs[task] = _size(row["output_size"], output_unit, row, draft)
     for row in rows:
         parents = _parents(row, draft.identifiers)
+        if parents:
+            _warn_of_stray_parents(row, parents, draft.identifiers)
         sizes = _transfers(row, len(parents), transfer_unit, draft)
         for place, parent in enumerate(parents):
             size = sizes[place] if sizes else outputs.get(parent, 0.0)
@@ -92,6 +100,11 @@ def _transfers(row: Row, parents: int, unit: float | None, draft: Draft) -> list
     cells = _json_list(cell)
     cells = re.split("[;|]", cell) if cells is None else cells
     sizes = [_size(each.strip(), unit, row, draft) for each in cells]
+    if not parents and any(sizes):
+        raise InputError(
+            f"{row.where}: {row['task']!r} has a transfer size, but no parent to take it from; "
+            "head the column output_size if it is what a task sends to its children"
+        )
     if len(sizes) not in (1, parents):
         raise InputError(
             f"{row.where}: {row['task']!r} has {len(sizes)} transfer sizes for "
@@ -110,6 +123,18 @@ def _parents(row: Row, tasks: Collection[str]) -> list[str]:
         if cell[0] + cell[-1] in ("[]", "()", "{}"):
             cell = cell[1:-1]
     return _names(cell, tasks, row.where)
+
+
+def _warn_of_stray_parents(row: Row, parents: list[str], tasks: Collection[str]) -> None:
+    """An unquoted "a,b" puts b into the next column."""
+    for heading, cell in (*row.others.items(), (row.headings.get("kind"), row["kind"])):
+        if cell in tasks and cell not in parents and not (cell.isdigit() or cell in row["task"]):
+            warnings.warn(
+                f"{row.where}: the task {cell!r} in the column {heading!r} is not read as a parent "
+                f"of {row['task']!r}; if it is one, put all parents in one cell, between spaces",
+                BiowarpWarning,
+                stacklevel=2,
+            )
 
 
 def _json_list(cell: str) -> list[str] | None:

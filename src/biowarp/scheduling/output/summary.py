@@ -5,11 +5,12 @@ from typing import Any
 
 from biowarp.scheduling.outcome import Outcome
 from biowarp.scheduling.problem import Measures
-from biowarp.scheduling.quantities import clock_time
+from biowarp.scheduling.quantities import clock_time, seconds_rounded_up
 from biowarp.wording import counted
 
 _LEAST_SHARE_SHOWN = 0.00005
 _ROUNDING = 1e-9
+_DEAR = 1.05  # times HEFT's cost
 
 
 def summary(outcome: Outcome) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def comparison(outcome: Outcome) -> str:
     lines = [
         "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
     ]
-    return "\n".join([*lines, _in_words(outcome)])
+    return "\n".join([*lines, _in_words(outcome), *_way_to_pay_less(outcome)])
 
 
 def decimals_for(value: float) -> int:
@@ -81,6 +82,14 @@ def _in_words(outcome: Outcome) -> str:
         return f"{start}. No schedule is shorter."
     most = math.ceil((1 - bound / makespan) * 1000) / 1000  # rounded up, so that it stays true
     return f"{start}. No schedule is more than {most:.1%} shorter."
+
+
+def _way_to_pay_less(outcome: Outcome) -> list[str]:
+    best, heft = outcome.found.best.measures, outcome.found.heft.measures
+    if outcome.goal.objective != "makespan" or best.cost <= _DEAR * heft.cost:
+        return []
+    deadline = seconds_rounded_up(best.makespan)
+    return [f"To pay less for the same time, add --objective cost --deadline {deadline}"]
 
 
 def _named(measures: Measures) -> dict[str, float]:

@@ -7,7 +7,7 @@ from biowarp.compute.devices import require_gpu
 from biowarp.compute.limits import program_bytes
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
-from biowarp.errors import DeviceError, MemoryLimitError
+from biowarp.errors import MemoryLimitError
 from biowarp.scheduling.search import plan
 from biowarp.scheduling.search.budget import Allowance
 from biowarp.scheduling.search.cpu.improver import CpuImprover
@@ -25,8 +25,6 @@ class Device:
     def __init__(self, model: Model, resources: Resources, workers: Workers) -> None:
         self._model, self._resources = model, resources
         self.improver: Improver = CpuImprover(model, workers)
-        if resources.device.startswith("opencl"):
-            raise DeviceError("scheduling does not run on OpenCL; use --device cpu or cuda")
         if resources.device.startswith("cuda"):
             self._use_gpu(resources.device)
         self._refuse_unless_fits(plan.ISLAND, "")

@@ -23,7 +23,10 @@ def rules_for(goal: Goal, model: Model, heft: Measures, bounds: Measures) -> Rul
     if any(weights[1:]):
         seconds = heft.makespan or 1.0
         cost = heft.cost or seconds * float(model.prices.sum()) or 1.0
-        weights = Weights(weights.makespan / seconds, weights.cost / cost, weights.imbalance)
+        imbalance = max(heft.imbalance, 1.0)  # it grows with every machine that is left idle
+        weights = Weights(
+            weights.makespan / seconds, weights.cost / cost, weights.imbalance / imbalance
+        )
     rules = Rules(*weights, forgiving(math.inf if goal.deadline is None else goal.deadline), 0.0)
     return rules._replace(enough=rules.value_of(bounds) * _AT_THE_BOUND)
 
@@ -32,8 +35,8 @@ def shortening(enough: float) -> Rules:
     return Rules(1.0, 0.0, 0.0, math.inf, enough)
 
 
-def balancing(makespan: float) -> Rules:
-    return Rules(0.0, 0.0, 1.0, forgiving(makespan), ROUNDING)
+def balancing(makespan: float, weight_of_cost: float = 0.0) -> Rules:
+    return Rules(0.0, weight_of_cost, 1.0, forgiving(makespan), ROUNDING)
 
 
 def forgiving(deadline: float) -> float:

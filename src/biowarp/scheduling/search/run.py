@@ -11,6 +11,7 @@ from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.errors import OptionError
 from biowarp.scheduling.problem import Effort, Fleet, Found, Goal, Measures, TaskGraph
+from biowarp.scheduling.quantities import seconds_rounded_up
 from biowarp.scheduling.search import plan
 from biowarp.scheduling.search.bounds import lower_bounds
 from biowarp.scheduling.search.budget import Allowance
@@ -41,7 +42,8 @@ def find_schedule(
     if goal.deadline is not None and forgiving(goal.deadline) < bounds.makespan:
         raise OptionError(
             f"the deadline of {goal.deadline:.10g} s is impossible: no schedule on these machines "
-            f"takes less than {bounds.makespan:.10g} s; allow more time or add faster machines"
+            f"takes less than {seconds_rounded_up(bounds.makespan)} s; allow more time or add "
+            "faster machines"
         )
     method = plan.ANNEALING if any(weights_of(goal)[1:]) else plan.SWEEPS
     seconds = math.inf if effort.time_limit is None else effort.time_limit
@@ -52,39 +54,47 @@ def find_schedule(
         device.choose(method, evaluations, seconds)
         if seconds < math.inf:  # compiling does not count against the limit
             load_kernels(workers, on_cpu=not device.improver.on_gpu)
+            if world:  # nor does another rank's
+                world.concatenated(np.zeros(1))
         whole = Allowance(evaluations, seconds, world)
         began = time.monotonic()
         baseline = timetable_of(model, heft(model))
         heft_seconds = float(whole.of_all_ranks(time.monotonic() - began).max())
         rules = rules_for(goal, model, baseline.measures, bounds)
         champion = Champion(model, rules, goal.deadline)
-        random, seeded = np.random.default_rng(effort.seed), effort.first_pond == "seeded"
         stages = Stages(
-            model,
-            baseline,
-            heft_seconds,
-            champion,
-            whole,
-            device,
-            workers,
-            random,
-            seeded,
-            progress,
+            model=model,
+            heft=baseline,
+            heft_seconds=heft_seconds,
+            champion=champion,
+            whole=whole,
+            device=device,
+            workers=workers,
+            random=np.random.default_rng(effort.seed),
+            seeded=effort.first_pond == "seeded",
+            progress=progress,
         )
         stages.run(rules, bounds.makespan)
     best = champion.timetable
     if champion.lateness:
         raise OptionError(
             f"no schedule was found that meets the deadline of {goal.deadline:.10g} s: the "
-            f"shortest takes {best.measures.makespan:.10g} s, and none can take less than "
-            f"{bounds.makespan:.10g} s; allow more time, add machines, or make more evaluations"
+            f"shortest found takes {seconds_rounded_up(best.measures.makespan)} s, and the lower "
+            f"bound is {bounds.makespan:.7g} s; allow more time, add machines, or make more "
+            "evaluations"
         )
+    is_out_of_time = whole.cut_short and whole.evaluations > 0
     return Found(
         best,
         baseline,
-        Measures(*map(min, bounds, best.measures)),  # rounding may put a bound a hair too high
+        Measures(*map(_without_rounding, bounds, best.measures)),
         whole.spent,
-        "bound" if champion.at_the_bound else "time" if whole.cut_short else "evaluations",
+        "bound" if champion.at_the_bound else "time" if is_out_of_time else "evaluations",
         device.improver.name,
         champion.history,
     )
+
+
+def _without_rounding(bound: float, reached: float) -> float:
+    """Rounding may put a bound a hair too high."""
+    return min(bound, reached) if math.isclose(bound, reached, rel_tol=1e-9) else bound

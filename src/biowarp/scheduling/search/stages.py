@@ -21,9 +21,12 @@ from biowarp.scheduling.search.timetables import cheap_timetable, frog_of
 
 # Shares of the evaluations and of the time. A sweep takes as long as ten moves of annealing.
 _BALANCING = 0.25, 0.05
+_BALANCE_ALONE = 0.5
 _SHORTENING_A_MIX = 0.02, 0.2
 _MEETING_A_DEADLINE = 0.1, 0.8
 _SEEDING_TIME = 0.25
+
+_COST_IN_BALANCING = 0.05  # of the whole cost, against an imbalance of 1
 
 
 @dataclass
@@ -47,8 +50,7 @@ class Stages:
         if self.seeded:
             self._offer_heft(heft)
         if rules.by_sweeps:
-            default = plan.SWEEPS.default_evaluations(self.model)
-            for_balance = math.floor(min(self.whole.evaluations, default) * _BALANCING[0])
+            for_balance = self._for_balance(self.whole.evaluations)
             allowance = self.whole.part(self.whole.evaluations - for_balance, 1 - _BALANCING[1])
             self._evolve(shortening(rules.enough), starts, allowance, first=True)
             self._offer_heft(heft)
@@ -68,24 +70,41 @@ class Stages:
             self.progress(self.whole.share_done())
 
     def _balance(self, allowance: Allowance) -> None:
-        if self.champion.lateness == 0:
-            rules = balancing(self.champion.timetable.measures.makespan)
-            self._evolve(rules, [self.champion.frog], allowance, first=False)
+        """Balancing scatters tasks at no gain too, so a dear schedule is then gathered again."""
+        if self.champion.lateness:
+            return
+        makespan, share = self.champion.timetable.measures.makespan, _BALANCE_ALONE
+        first = allowance.part(math.ceil(allowance.evaluations * share), share)
+        self._evolve(balancing(makespan), [self.champion.frog], first, first=False)
+        cost = self.champion.timetable.measures.cost
+        weight = _COST_IN_BALANCING / cost if cost > self.heft.measures.cost else 0.0
+        self._evolve(balancing(makespan, weight), [self.champion.frog], allowance, first=False)
+
+    def _for_balance(self, evaluations: float) -> int:
+        default = plan.SWEEPS.default_evaluations(self.model)
+        return math.floor(min(evaluations, default) * _BALANCING[0])
 
     def _shortened(self, rules: Rules, starts: list[Frogs], least_makespan: float) -> list[Frogs]:
         """Sweeps find a short schedule far sooner than annealing does."""
-        left = self.whole.evaluations
         if self.heft.measures.makespan > rules.deadline:
-            share, share_of_time = _MEETING_A_DEADLINE
-            usual = min(plan.SWEEPS.default_evaluations(self.model), left * share_of_time)
-            evaluations, enough = max(left * share, usual), rules.deadline
-        elif rules.makespan:
-            share, share_of_time = _SHORTENING_A_MIX
-            evaluations, enough = left * share, least_makespan
-        else:
+            return self._on_time(rules.deadline, starts)
+        if not rules.makespan:
             return []
-        allowance = self.whole.part(np.floor(evaluations), share_of_time)
-        return self._evolve(shortening(enough), starts, allowance, first=True)
+        share, share_of_time = _SHORTENING_A_MIX
+        allowance = self.whole.part(np.floor(self.whole.evaluations * share), share_of_time)
+        return self._evolve(shortening(least_makespan), starts, allowance, first=True)
+
+    def _on_time(self, deadline: float, starts: list[Frogs]) -> list[Frogs]:
+        """First the very sweeps of the default objective, whose makespan users give as deadline."""
+        share, share_of_time = _MEETING_A_DEADLINE
+        default, left = plan.SWEEPS.default_evaluations(self.model) - 1, self.whole.evaluations
+        usual = min(default - self._for_balance(default), np.floor(left * share_of_time))
+        for evaluations in usual, np.floor((left - usual) * share):
+            allowance = self.whole.part(evaluations, share_of_time)
+            starts = self._evolve(shortening(deadline), starts, allowance, first=True)
+            if starts and not self.champion.lateness:
+                break
+        return starts
 
     def _evolve(
         self, rules: Rules, starts: list[Frogs], allowance: Allowance, *, first: bool
