@@ -189,6 +189,11 @@ def _free_pinned(address: int) -> None:
         cupy.cuda.runtime.freeHost(address)
 
 
+def by_value(fields: tuple[Any, ...], layout: np.dtype[np.void]) -> NDArray[np.void]:
+    """A structure for a launch. CuPy would go through named fields each time, which is slow."""
+    return np.array([fields], layout).view(f"V{layout.itemsize}")
+
+
 def upload(array: NDArray[Any]) -> DeviceArray:
     """Structured arrays arrive as plain bytes."""
     plain = array.view(np.uint8) if array.dtype.names else array

@@ -19,11 +19,6 @@ class Arguments(NamedTuple):
     """Those that the record points to."""
 
 
-def by_value(fields: tuple[Any, ...], layout: np.dtype[np.void]) -> Records:
-    """A structure for a launch. CuPy would go through named fields each time, which is slow."""
-    return np.array([fields], layout).view(f"V{layout.itemsize}")
-
-
 def on_device(args: Sequence[Any], gpu_index: int) -> Arguments:
     """An array becomes a pointer to its items in C's order, and a number keeps its type."""
     types, formats, fields, arrays = [], [], [], []
@@ -51,4 +46,4 @@ def on_device(args: Sequence[Any], gpu_index: int) -> Arguments:
         fields.append(arrays[-1].data.ptr)
     # The last field stands for an empty structure, which C does not have.
     layout = np.dtype([("", each) for each in (*formats, np.int64)], align=True)
-    return Arguments(types, by_value((*fields, 0), layout), arrays)
+    return Arguments(types, cuda.by_value((*fields, 0), layout), arrays)

@@ -13,7 +13,7 @@ from biowarp.compute import cuda
 from biowarp.compute.arrays import offsets_of
 from biowarp.errors import MemoryLimitError
 from biowarp.swarm.cuda import build
-from biowarp.swarm.cuda.arguments import by_value, on_device
+from biowarp.swarm.cuda.arguments import on_device
 from biowarp.swarm.machine import Trials
 from biowarp.swarm.objectives import Objective
 from biowarp.swarm.ponds import Arrays, Shapes, bytes_of, shapes_of, too_large
@@ -75,7 +75,7 @@ class CudaMachine:
             self._kernels = _kernels_of(gpu.index, gpu.capability)
         pointers = (self._arrays[name].data.ptr for name in build.POINTERS)
         sizes = problems, dimension, width, capacity, slots, shaped_slots, shape_rows
-        self._state = by_value((*pointers, *sizes), build.STATE)
+        self._state = cuda.by_value((*pointers, *sizes), build.STATE)
         self._problems, self._capacity, self._blocks = problems, capacity, problems * slots
         self._dimension, self._width = dimension, width
         [rules] = arrays["rules"]

@@ -7,7 +7,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from biowarp.compute.cuda import Gpu, Kernel, download, empty_on_host, upload
+from biowarp.compute.cuda import Gpu, Kernel, by_value, download, empty_on_host, upload
 from biowarp.errors import MemoryLimitError
 from biowarp.scheduling.search.cuda import builds
 from biowarp.scheduling.search.jobs import JOB, LUCK, TRIALS, Jobs, Rules
@@ -17,6 +17,11 @@ from biowarp.wording import byte_size
 _TASKS_BETWEEN_LOOKS = 20_000  # at the order to stop
 _POLL_SECONDS = 0.0005
 _POOL_ROUNDING = 4096  # CuPy rounds each array up
+
+# The structures of model.cuh.
+_MODEL = np.dtype([("tasks", np.int32), ("machines", np.int32), ("arrays", np.uint64, 7)])
+_BATCH = np.dtype([("arrays", np.uint64, 6), ("sizes", np.int64, 3)])
+_RULES = np.dtype([("numbers", np.float64, len(Rules._fields))])
 
 
 class CudaImprover:
@@ -55,12 +60,10 @@ class CudaImprover:
         count, tasks, machines = len(jobs), self._model.tasks, self._model.machines
         orders, assigned, on_device = upload(frogs.orders), upload(frogs.machines), upload(jobs)
         scratch = cupy.empty(count * self._scratch_bytes, np.uint8)
-        model = _struct(np.int32(tasks), np.int32(machines), *_addresses(*self._arrays))
-        batch = _struct(
-            *_addresses(orders, assigned, on_device, scratch, self._luck, self._stop),
-            *np.array([count, self._scratch_bytes, -(-_TASKS_BETWEEN_LOOKS // tasks)], np.int64),
-        )
-        arguments = model, batch, _struct(*np.array(rules, np.float64))
+        model = by_value((tasks, machines, _addresses(*self._arrays)), _MODEL)
+        addresses = _addresses(orders, assigned, on_device, scratch, self._luck, self._stop)
+        sizes = count, self._scratch_bytes, -(-_TASKS_BETWEEN_LOOKS // tasks)
+        arguments = model, by_value((addresses, sizes), _BATCH), by_value((rules,), _RULES)
         if rules.by_sweeps:
             blocks_at_once = builds.SWEEPING_BLOCKS * self._gpu.multiprocessors
             teams = min(-(-count // blocks_at_once), builds.WARP // TRIALS)
@@ -80,11 +83,5 @@ class CudaImprover:
             time.sleep(_POLL_SECONDS)
 
 
-def _addresses(*arrays: Any) -> list[np.uint64]:
-    return [np.uint64(array.data.ptr) for array in arrays]
-
-
-def _struct(*fields: Any) -> Any:
-    """An argument that a kernel takes by value."""
-    kind = np.dtype([(f"f{place}", field.dtype) for place, field in enumerate(fields)], align=True)
-    return np.array([fields], kind)[0]
+def _addresses(*arrays: Any) -> list[int]:
+    return [array.data.ptr for array in arrays]
