@@ -1,9 +1,15 @@
 """The parts of the search, against the reference and against each other."""
 
+import hashlib
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import schedule_reference as reference
 
+from biowarp.compute import instruction_sets
 from biowarp.compute.resources import Resources
 from biowarp.compute.threads import Workers
 from biowarp.scheduling.problem import Goal, Weights
@@ -14,15 +20,26 @@ from biowarp.scheduling.search.heats import fill_heats
 from biowarp.scheduling.search.jobs import JOB, MOST_PARTNER_EDGES
 from biowarp.scheduling.search.leaps import leap
 from biowarp.scheduling.search.listing import heft
-from biowarp.scheduling.search.model import FORWARD, Frogs, model_of
+from biowarp.scheduling.search.model import FORWARD, MOST_PAIRED_MACHINES, Frogs, model_of
 from biowarp.scheduling.search.timetables import cheap_timetable, frog_of, timetable_of
+
+
+def fork_and_join(width):
+    random = np.random.default_rng(6)
+    forks = [{0: size} for size in random.random(width)]
+    join = dict(enumerate(random.random(width), 1))
+    graph = reference.graph_of(random.random(width + 3), [{}, *forks, join, {}])
+    return graph, reference.random_problem(6, 1, 6)[1]
+
 
 PROBLEMS = {
     "one task": reference.random_problem(0, 1, 3, zeros=0),
     "one machine": reference.random_problem(1, 33, 1),
     "usual": reference.random_problem(2, 70, 5),
     "many machines": reference.random_problem(3, 97, 40, reach=90),
+    "no table of lags": reference.random_problem(5, 40, MOST_PAIRED_MACHINES + 1),
     "many edges": reference.random_problem(4, 90, 4, reach=90, most_parents=2 * MOST_PARTNER_EDGES),
+    "hubs": fork_and_join(150),
 }
 GOALS = {
     "makespan": lambda _: Goal(),
@@ -148,6 +165,27 @@ def assert_same_jobs(one, other):
 
 
 @pytest.mark.parametrize("objective", GOALS)
+def test_the_table_of_lags_changes_nothing(objective, monkeypatch):
+    with_table = improved(PROBLEMS["usual"], objective, "cpu")
+    monkeypatch.setattr("biowarp.scheduling.search.model.MOST_PAIRED_MACHINES", 0)
+    assert_same_jobs(with_table, improved(PROBLEMS["usual"], objective, "cpu"))
+
+
+def digest_of_sweeps():
+    results = [improved(problem, "makespan", "cpu") for problem in PROBLEMS.values()]
+    parts = [part.tobytes() for _, frogs, jobs, _ in results for part in (*frogs, jobs)]
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+@pytest.mark.skipif(not instruction_sets.runnable(), reason="needs x86")
+def test_the_plainest_instructions_sweep_alike_and_within_bounds():
+    plain = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_CPU")}
+    plain |= {"BIOWARP_SIMD": "generic", "NUMBA_BOUNDSCHECK": "1"}
+    done = subprocess.run([sys.executable, __file__], env=plain, capture_output=True, text=True)
+    assert done.stdout.strip() == digest_of_sweeps(), done.stderr
+
+
+@pytest.mark.parametrize("objective", GOALS)
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_gpu_gives_the_cpus_bits(name, objective, gpu):
     assert_same_jobs(*(improved(PROBLEMS[name], objective, on, length=400) for on in ("cpu", gpu)))
@@ -160,3 +198,7 @@ def test_teams_may_share_a_warp_and_a_pond_may_come_in_batches(objective, limit,
     assert_same_jobs(
         *(improved(PROBLEMS["usual"], objective, on, **options) for on in ("cpu", gpu))
     )
+
+
+if __name__ == "__main__":
+    print(digest_of_sweeps())

@@ -37,8 +37,8 @@ LUCK_BITS = 10
 LUCK = -np.log((np.arange(1 << LUCK_BITS) + 0.5) / (1 << LUCK_BITS))
 """Quantiles of the exponential distribution. Devices' logarithms would round differently."""
 
-# Annealing's moves. Each has the hundredths from the one before it up to its own number.
-REASSIGN, TRIM, SHIFT, SWAP, CHAIN, STRETCH = 25, 35, 45, 78, 90, 100
+# Annealing's moves share the hundredths in this order. The rest move a stretch of a machine's list.
+REASSIGN_END, TRIM_END, SHIFT_END, SWAP_END, CHAIN_END = 25, 35, 45, 78, 90
 NEARBY = 16
 LONGEST_CHAIN = 8
 

@@ -18,6 +18,9 @@ ROUNDING = 1e-12
 FORWARD, BACKWARD = 0, 1
 """A schedule read from its end is one of the reversed workflow, so passes run either way."""
 
+MOST_PAIRED_MACHINES = 128
+"""For more, a table of all pairs would crowd the processor's cache."""
+
 
 class Model(NamedTuple):
     runtimes: Floats
@@ -34,6 +37,8 @@ class Model(NamedTuple):
     """1 / speeds. The search multiplies; only finished timetables divide."""
     lags: Floats
     """1 / bandwidths."""
+    pair_lags: Floats
+    """Between two machines: the larger lag, or 0 on one machine. Empty for a large fleet."""
 
     @property
     def tasks(self) -> int:
@@ -63,6 +68,8 @@ def model_of(graph: TaskGraph, fleet: Fleet) -> Model:
     children = np.repeat(np.arange(tasks), parent_counts)
     by_parent = np.argsort(graph.parents, kind="stable")
     counts = np.concatenate([parent_counts, np.bincount(graph.parents, minlength=tasks)])
+    lags = 1 / np.array(fleet.bandwidths, np.float64)
+    paired = lags if len(lags) <= MOST_PAIRED_MACHINES else lags[:0]
     return Model(
         np.array(graph.runtimes, np.float64),
         offsets_of(counts).astype(np.uint32),
@@ -72,7 +79,8 @@ def model_of(graph: TaskGraph, fleet: Fleet) -> Model:
         np.array(fleet.bandwidths, np.float64),
         np.array(fleet.prices, np.float64) / 3600,
         1 / np.array(fleet.speeds, np.float64),
-        1 / np.array(fleet.bandwidths, np.float64),
+        lags,
+        np.maximum.outer(paired, paired) * (1 - np.eye(len(paired))),
     )
 
 

@@ -45,8 +45,8 @@ class Method(NamedTuple):
         return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
 
 
-SWEEPS = Method(48_000_000, 200, 2_000, 0, 8e6, 1.6e9, 4e5)
-ANNEALING = Method(500_000_000, 1_000, 20_000, 200, 7e7, 8e9, 7e6)
+SWEEPS = Method(48_000_000, 200, 2_000, 0, 1.5e7, 1.6e9, 4e5)
+ANNEALING = Method(500_000_000, 1_000, 20_000, 200, 1.4e8, 1.4e10, 7e6)
 
 
 def method_for(rules: Rules) -> Method:

@@ -9,7 +9,7 @@ from biowarp.compute.jit import helper, kernel
 from biowarp.compute.machine_words import as_word, atomic_load
 from biowarp.compute.random_streams import random_word
 from biowarp.scheduling.search.cpu.moves import change
-from biowarp.scheduling.search.cpu.passes import copy, fill, run_through
+from biowarp.scheduling.search.cpu.passes import copy, fill, run_through, unsigned
 from biowarp.scheduling.search.jobs import LUCK, LUCK_BITS, Jobs, Rules
 from biowarp.scheduling.search.model import Frogs, Indexes, Model, larger, smaller
 
@@ -18,7 +18,10 @@ class Scratch(NamedTuple):
     current: Frogs
     trial: Frogs
     places: Indexes
-    ends: Floats
+    current_ends: Floats
+    """As the first pass finds them."""
+    trial_ends: Floats
+    late_ends: Floats
     busy: Floats
     free: Floats
     opening: Floats
@@ -34,7 +37,8 @@ class _Score(NamedTuple):
 def scratch_for(model: Model) -> Scratch:
     order, machines, trial_order, trial_machines, places = np.empty((5, model.tasks), np.uint32)
     current, trial = Frogs(order, machines), Frogs(trial_order, trial_machines)
-    return Scratch(current, trial, places, np.empty(model.tasks), *np.empty((3, model.machines)))
+    by_task, by_machine = np.empty((3, model.tasks)), np.empty((3, model.machines))
+    return Scratch(current, trial, places, *by_task, *by_machine)
 
 
 @kernel
@@ -49,6 +53,7 @@ def improve(
         best = score = _Score(np.inf, np.inf, np.inf)
         heat, penalty, made = job["heat"], job["penalty"], as_word(0)
         _copy_frog(kept, trial)
+        current.orders[-job["direction"]] = len(places)  # no task, so nothing is taken as timed
         while True:
             key = random_word(job["key"], made)
             limit = score.guide + penalty * score.lateness
@@ -57,6 +62,7 @@ def improve(
             if made == 0 or tried.guide + penalty * tried.lateness <= limit:
                 score = tried
                 _copy_frog(trial, current)
+                copy(scratch.trial_ends, scratch.current_ends)
                 for place in range(len(places)):
                     places[current.orders[place]] = place
                 if score.lateness < best.lateness or (
@@ -85,23 +91,39 @@ def _copy_frog(source: Frogs, target: Frogs) -> None:
 def _score(
     model: Model, rules: Rules, scratch: Scratch, direction: int, penalty: float, limit: float
 ) -> _Score:
-    """Of the trial. The cost is left out if the rest is over the limit already."""
-    (order, machines), free, opening = scratch.trial, scratch.free, scratch.opening
-    fill(free, 0.0)
-    makespan = run_through(model, order, machines, direction, scratch.ends, free)
-    lateness, value = larger(makespan - rules.deadline, 0.0), rules.makespan * makespan
-    unevenness = 0.0
+    """Of the trial. A pass is left out if the score is over the limit without it."""
+    trial, free, opening = scratch.trial, scratch.free, scratch.opening
+    value = unevenness = 0.0
     if rules.imbalance > 0:
-        imbalance, deviation = _balance(model, machines, scratch.busy)
-        value, unevenness = value + rules.imbalance * imbalance, rules.imbalance * deviation
+        imbalance, deviation = _balance(model, trial.machines, scratch.busy)
+        value, unevenness = rules.imbalance * imbalance, rules.imbalance * deviation
+        if value + unevenness > limit:
+            return _Score(0.0, value, value + unevenness)
+    timed = _take_unchanged_start(scratch, direction)
+    makespan = run_through(model, trial, direction, timed, scratch.trial_ends, free)
+    lateness, value = larger(makespan - rules.deadline, 0.0), value + rules.makespan * makespan
     if rules.cost > 0 and value + unevenness + penalty * lateness <= limit:
         # With each machine's last task held, a pass the other way starts its first one late.
         for machine in range(len(free)):
             free[machine] = opening[machine] = makespan - free[machine]
-        run_through(model, order, machines, 1 - direction, scratch.ends, free)
+        run_through(model, trial, 1 - direction, as_word(0), scratch.late_ends, free)
         for machine in range(len(free)):
             value += rules.cost * (model.prices[machine] * (free[machine] - opening[machine]))
     return _Score(lateness, value, value + unevenness)
+
+
+@helper
+def _take_unchanged_start(scratch: Scratch, direction: int) -> int:
+    """Tasks keep their ends up to the first that the move has changed. Returns how many do."""
+    (order, machines), current, tasks = scratch.trial, scratch.current, len(scratch.places)
+    fill(scratch.free, 0.0)
+    for index in range(tasks):
+        place = unsigned(tasks - 1 - index if direction else index)
+        task = order[place]
+        if task != current.orders[place] or machines[task] != current.machines[task]:
+            return index
+        scratch.trial_ends[task] = scratch.free[machines[task]] = scratch.current_ends[task]
+    return tasks
 
 
 @helper

@@ -4,13 +4,13 @@ from biowarp.compute.jit import helper
 from biowarp.compute.machine_words import as_word
 from biowarp.compute.random_streams import random_below
 from biowarp.scheduling.search.jobs import (
-    CHAIN,
+    CHAIN_END,
     LONGEST_CHAIN,
     NEARBY,
-    REASSIGN,
-    SHIFT,
-    SWAP,
-    TRIM,
+    REASSIGN_END,
+    SHIFT_END,
+    SWAP_END,
+    TRIM_END,
 )
 from biowarp.scheduling.search.model import Indexes, Model
 
@@ -30,23 +30,23 @@ def change(model: Model, order: Indexes, machines: Indexes, places: Indexes, key
         other_place = min(max(place - NEARBY + _draw(key, 3, 2 * NEARBY + 1), 0), tasks - 1)
     task, other = as_word(order[place]), as_word(order[other_place])
     home, away = as_word(machines[task]), as_word(machines[other])
-    swapping = SHIFT <= move < SWAP or (move >= SWAP and options & 2 != 0)
+    swapping = SHIFT_END <= move < SWAP_END or (move >= SWAP_END and options & 2 != 0)
     # Another task's machine is paid for already, so it is tried more often than an idle one.
-    if home == away or (options & 12 == 0 and not (swapping and move < CHAIN)):
+    if home == away or (options & 12 == 0 and not (swapping and move < CHAIN_END)):
         away = _draw(key, 4, len(model.paces))
-    if REASSIGN <= move < TRIM:  # a machine's first or last task bounds its paid time
+    if REASSIGN_END <= move < TRIM_END:  # a machine's first or last task bounds its paid time
         place, stride = (tasks - 1, -1) if options & 2 else (0, 1)
         while machines[order[place]] != home:
             place += stride
         task = as_word(order[place])
-    if move < CHAIN:
-        length = 2 + _draw(key, 5, LONGEST_CHAIN - 1) if move >= SWAP else 1
+    if move < CHAIN_END:
+        length = 2 + _draw(key, 5, LONGEST_CHAIN - 1) if move >= SWAP_END else 1
         direction = options >> 4
-        if not TRIM <= move < SHIFT:
+        if not TRIM_END <= move < SHIFT_END:
             for side in range(1 + swapping):
                 first, target = (other, home) if side else (task, away)
                 _move_chain(model, machines, first, target, length, direction, key + side + 1)
-        if TRIM <= move < SHIFT or (move < SWAP and direction):
+        if TRIM_END <= move < SHIFT_END or (move < SWAP_END and direction):
             _shift(model, order, places, task, key)
         return
     # A stretch of one machine's tasks goes to another: its first, its last, some between, or all.

@@ -1,5 +1,13 @@
 // The annealing of cpu/annealing.py. A warp improves one frog. Sums keep the CPU's order.
 
+constexpr int HUB_EDGES = 2 * WARP;  // a task with more would keep the other lanes waiting
+
+__device__ inline double largest_of_warp(double own) {
+  for (int distance = 1; distance < WARP; distance *= 2)
+    own = larger(own, __shfl_xor_sync(ALL_LANES, own, distance));
+  return own;
+}
+
 struct Score {
   double lateness, value, guide;
 };
@@ -19,8 +27,21 @@ struct Annealer {
     __syncwarp();
   }
 
+  // By all lanes, of a task whose parents are timed.
+  __device__ double hub_arrival(int task, int direction) const {
+    const Index* row = model.offsets + direction * model.tasks + task;
+    int machine = trial.machines[task];
+    double ready = 0;
+    for (int edge = __ldg(row) + lane, stop = __ldg(row + 1); edge < stop; edge += WARP) {
+      int other = __ldg(model.neighbours + edge);
+      ready = larger(ready, ends[other] + transfer(model, edge, trial.machines[other], machine));
+    }
+    return largest_of_warp(ready);
+  }
+
   // Lanes take 32 tasks of the list at a time. Each times its own as soon as its parents, and the
-  // lanes before it with the same machine, are done.
+  // lanes before it with the same machine, are done. Unlike the CPU's, this pass begins at the
+  // list's start: finding and copying what a move left unchanged takes a full GPU as long.
   __device__ double run_through(int direction) const {
     const int tasks = model.tasks;
     for (int task = lane; task < tasks; task += WARP) ends[task] = NEVER;
@@ -33,9 +54,16 @@ struct Annealer {
       unsigned before = __match_any_sync(ALL_LANES, machine) & (1u << lane) - 1;
       const Index* row = model.offsets + direction * tasks + task;
       int edge = __ldg(row), stop = __ldg(row + 1);
+      bool is_hub = stop - edge > HUB_EDGES;
+      unsigned hubs = __ballot_sync(ALL_LANES, is_hub);
       double ready = 0, duration = duration_of(model, task, machine);
       while (unsigned unfinished = __ballot_sync(ALL_LANES, waiting)) {
-        for (; waiting && edge < stop; edge++) {
+        if (unsigned hub = hubs & unfinished & -unfinished) {  // all lanes before it are done
+          int head = __ffs(hub) - 1;
+          double arrival = hub_arrival(__shfl_sync(ALL_LANES, task, head), direction);
+          if (lane == head) ready = arrival, edge = stop;
+        }
+        for (; waiting && !is_hub && edge < stop; edge++) {
           int other = __ldg(model.neighbours + edge);
           double end = ends[other], delay = transfer(model, edge, trial.machines[other], machine);
           if (end == NEVER) break;
@@ -51,9 +79,7 @@ struct Annealer {
         __syncwarp();
       }
     }
-    for (int distance = 1; distance < WARP; distance *= 2)
-      last = larger(last, __shfl_xor_sync(ALL_LANES, last, distance));
-    return last;
+    return largest_of_warp(last);
   }
 
   __device__ void measure_balance(double& imbalance, double& deviation) const {
@@ -80,15 +106,16 @@ struct Annealer {
   }
 
   __device__ Score score_trial(int direction, double penalty, double limit) const {
-    for (int machine = lane; machine < model.machines; machine += WARP) free[machine] = 0;
-    double makespan = run_through(direction), unevenness = 0;
-    double lateness = larger(makespan - rules.deadline, 0.0);
-    double value = times(rules.makespan, makespan);
+    double value = 0, unevenness = 0;
     if (rules.imbalance > 0) {
       double imbalance, deviation;
       measure_balance(imbalance, deviation);
-      value += times(rules.imbalance, imbalance), unevenness = times(rules.imbalance, deviation);
+      value = times(rules.imbalance, imbalance), unevenness = times(rules.imbalance, deviation);
+      if (value + unevenness > limit) return {0.0, value, value + unevenness};
     }
+    for (int machine = lane; machine < model.machines; machine += WARP) free[machine] = 0;
+    double makespan = run_through(direction), lateness = larger(makespan - rules.deadline, 0.0);
+    value += times(rules.makespan, makespan);
     if (rules.cost > 0 && value + unevenness + times(penalty, lateness) <= limit) {
       for (int machine = lane; machine < model.machines; machine += WARP)
         free[machine] = opening[machine] = makespan - free[machine];

@@ -43,24 +43,24 @@ struct Mover {
       other_place = min(max(place - NEARBY + random_below(key, 3, 2 * NEARBY + 1), 0), tasks - 1);
     int task = current.order[place], other = current.order[other_place];
     int home = current.machines[task], away = current.machines[other];
-    bool shifting = TRIM <= move && move < SHIFT;
-    bool swapping = SHIFT <= move && (move < SWAP || options & 2);
-    if (home == away || ((options & 12) == 0 && !(swapping && move < CHAIN)))
+    bool shifting = TRIM_END <= move && move < SHIFT_END;
+    bool swapping = SHIFT_END <= move && (move < SWAP_END || options & 2);
+    if (home == away || ((options & 12) == 0 && !(swapping && move < CHAIN_END)))
       away = random_below(key, 4, model.machines);
-    if (REASSIGN <= move && move < TRIM) {
+    if (REASSIGN_END <= move && move < TRIM_END) {
       int stride = options & 2 ? -1 : 1;
       place = options & 2 ? tasks - 1 : 0;
       while (current.machines[current.order[place]] != home) place += stride;
       task = current.order[place];
     }
-    if (move < CHAIN) {
-      int length = move >= SWAP ? 2 + random_below(key, 5, LONGEST_CHAIN - 1) : 1;
+    if (move < CHAIN_END) {
+      int length = move >= SWAP_END ? 2 + random_below(key, 5, LONGEST_CHAIN - 1) : 1;
       int direction = options >> 4;
       if (!shifting && lane == 0) {
         move_chain(task, away, length, direction, key + 1ull);
         if (swapping) move_chain(other, home, length, direction, key + 2ull);
       }
-      if (shifting || (move < SWAP && direction)) shift(task, key);
+      if (shifting || (move < SWAP_END && direction)) shift(task, key);
       return;
     }
     int kind = random_below(key, 5, 4);

@@ -1,7 +1,7 @@
 // The sweeps of cpu/sweeps.py. A team of TRIALS threads improves one frog: each thread tries one
 // machine for the task in hand, and the first one writes what the team has chosen.
 
-enum Action { MOVE, SWAP_PLACES, GIVE_WAY };
+enum Action { MOVE, SWAP, GIVE_WAY };
 
 // A task's tail is not needed once the task is timed, so its end takes that place, and one load
 // brings all that there is to know.
@@ -122,8 +122,8 @@ struct Sweeper {
 
     double partner_duration = duration_of(model, partner, home);
     path = end + larger(tail.away, later_tail);
-    double at_best = strain(here.free + partner_duration + home_tail, path, floor) - for_swap;
-    if (away != home && at_best >= choice.change) return choice;
+    double partner_path = here.free + partner_duration + (away == home ? 0.0 : home_tail);
+    if (strain(partner_path, path, floor) - for_swap >= choice.change) return choice;
     double partner_start = larger(here.free, arrivals(partner, direction, home, home).home);
     if (partner_start == NEVER) return choice;
     double partner_end = partner_start + partner_duration;
@@ -135,7 +135,7 @@ struct Sweeper {
     change = strain(partner_end + partner_tail, path, floor) - for_swap;
     if (!(change < choice.change)) return choice;
     if (away == home) return {change, partner_start, GIVE_WAY, home};
-    return {change, start, SWAP_PLACES, away};
+    return {change, start, SWAP, away};
   }
 
   // Ties go to the earliest trial.
