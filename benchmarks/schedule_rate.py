@@ -1,7 +1,7 @@
 """Schedules evaluated a second, on one CPU thread and on a GPU.
 
-The first table times the local searches alone, with the copies to and from the GPU. The second
-times whole searches, once the kernels are loaded.
+The first table times the local searches alone, with the copies to and from the GPU: the best of
+five runs on the CPU and of two on the GPU. The second times whole searches, with kernels loaded.
 """
 
 import argparse
@@ -31,6 +31,7 @@ from biowarp.scheduling.workflow_files import read_workflow
 
 JOB_LENGTHS = {"makespan": 150, "cost": 500}
 CPU_FROGS = {"makespan": 32, "cost": 64}
+CPU_RUNS, GPU_RUNS = 5, 2
 
 
 def rate(improver: Improver, model: Model, rules: Rules, count: int, length: int) -> float:
@@ -51,8 +52,12 @@ def time_local_searches(name: str, model: Model, ponds: list[int], device: str) 
         for goal in Goal(), Goal("cost", 1.5 * baseline.makespan):
             rules = rules_for(goal, model, baseline, lower_bounds(model, goal.deadline))
             rules, length = rules._replace(enough=0.0), JOB_LENGTHS[goal.objective]
-            one = rate(cpu, model, rules, CPU_FROGS[goal.objective], length)
-            rates = [rate(gpu, model, rules, count, length) for count in ponds]
+            few = CPU_FROGS[goal.objective]
+            one = max(rate(cpu, model, rules, few, length) for _ in range(CPU_RUNS))
+            rates = [
+                max(rate(gpu, model, rules, count, length) for _ in range(GPU_RUNS))
+                for count in ponds
+            ]
             cells = [f"{each:,.0f} ({each / one:,.0f}x)" for each in rates]
             print_row(name, goal.objective, f"{one:,.0f}", *cells)
 
