@@ -12,7 +12,9 @@ extern "C" __global__ void __launch_bounds__(WARP, SWEEPING_BLOCKS)
   extern __shared__ MachineState shared[];
   int team = threadIdx.x / TRIALS, teams = blockDim.x / TRIALS, first_lane = team * TRIALS;
   long long row = (long long)blockIdx.x * teams + team;
-  if (row >= batch.count || batch.jobs[row].evaluations == 0) return;
+  bool has_job = row < batch.count && batch.jobs[row].evaluations;
+  unsigned running = __ballot_sync(ALL_LANES >> (WARP - blockDim.x), has_job);
+  if (!has_job) return;
   Room room = {batch.scratch + row * batch.scratch_bytes}, near = {(char*)shared};
   TaskState* tasks = room.take<TaskState>(model.tasks + 1);
   MachineState* machines = room.take<MachineState>(model.machines);
@@ -20,7 +22,8 @@ extern "C" __global__ void __launch_bounds__(WARP, SWEEPING_BLOCKS)
   if (model.machines <= MOST_SHARED_MACHINES)
     machines = near.take<MachineState>(teams * model.machines) + team * model.machines;
   Sweeper sweeper = {model, tasks, machines, moments, room.take<Index>(2 * model.tasks),
-                     (int)threadIdx.x % TRIALS, first_lane, (1u << TRIALS) - 1 << first_lane};
+                     (int)threadIdx.x % TRIALS, first_lane, (1u << TRIALS) - 1 << first_lane,
+                     running};
   sweeper.improve(batch, batch.jobs[row], batch.frog(row, model.tasks), rules.enough);
 }
 

@@ -1,5 +1,6 @@
 // The sweeps of cpu/sweeps.py. A team of TRIALS threads improves one frog: each thread tries one
 // machine for the task in hand, and the first one writes what the team has chosen.
+// A warp's teams keep in step, since an exchange under several masks is made for one at a time.
 
 enum Action { MOVE, SWAP, GIVE_WAY };
 
@@ -37,11 +38,11 @@ struct Sweeper {
   double* moments;  // a ring, with the last of those that cpu/sweeps.py keeps
   Index* orders;
   int member, first_lane;
-  unsigned team;
+  unsigned team, running;  // the lanes of this team, and of all that still sweep
 
   static constexpr int RING = 2 * SORTING_REACH;
 
-  __device__ void synchronize() const { __syncwarp(team); }
+  __device__ void synchronize() const { __syncwarp(running); }
 
   // Along the edges into a task, seen in `direction`. What was timed the other way never arrives.
   __device__ Arrivals arrivals(int task, int direction, int home, int away) const {
@@ -86,7 +87,7 @@ struct Sweeper {
       }
     }
     synchronize();
-    return __shfl_sync(team, makespan, first_lane);
+    return __shfl_sync(running, makespan, first_lane);
   }
 
   __device__ void save(Frog frog, int direction) const {
@@ -142,19 +143,19 @@ struct Sweeper {
   __device__ Choice best_of_team(Choice own) const {
     double least = own.change;
     for (int distance = 1; distance < TRIALS; distance *= 2)
-      least = smaller(least, __shfl_xor_sync(team, least, distance));
-    int lane = __ffs(__ballot_sync(team, own.change == least) & team) - 1;
-    return {least, __shfl_sync(team, own.start, lane), __shfl_sync(team, own.action, lane),
-            __shfl_sync(team, own.machine, lane)};
+      least = smaller(least, __shfl_xor_sync(running, least, distance));
+    int lane = __ffs(__ballot_sync(running, own.change == least) & team) - 1;
+    return {least, __shfl_sync(running, own.start, lane), __shfl_sync(running, own.action, lane),
+            __shfl_sync(running, own.machine, lane)};
   }
 
   // Appends the task to the list, and moves it ahead of those with later moments.
   __device__ void enlist(Index* met, int step, int task, double moment) const {
     int slot = step, lowest = max(step - SORTING_REACH, 0), passed = TRIALS;
-    while (passed == TRIALS) {
+    while (__any_sync(running, passed == TRIALS)) {
       int own = slot - 1 - member;
-      double theirs = own >= lowest ? moments[own % RING] : 0.0;
-      unsigned later = (__ballot_sync(team, theirs > moment) & team) >> first_lane;
+      double theirs = passed == TRIALS && own >= lowest ? moments[own % RING] : 0.0;
+      unsigned later = (__ballot_sync(running, theirs > moment) & team) >> first_lane;
       passed = __ffs(~later) - 1;
       Index other = member < passed ? met[own] : 0;
       synchronize();
@@ -205,18 +206,20 @@ struct Sweeper {
     return makespan;
   }
 
-  __device__ void improve(const Batch& batch, Job& job, Frog frog, double enough) const {
+  __device__ void improve(const Batch& batch, Job& job, Frog frog, double enough) {
     const Job given = job;
     double makespan = load(frog), best = makespan, heat = given.heat;
     long long made = 1;
-    while (made < given.evaluations && best > enough && !__any_sync(team, batch.stopped(made))) {
+    while (true) {
+      bool is_stopped = __any_sync(running, batch.stopped(made));
+      running = __ballot_sync(running, made < given.evaluations && best > enough && !is_stopped);
+      if (!(running & team)) break;
       int direction = made & 1;
       double floor = makespan - times(MARGIN, heat);
       makespan = sweep(batch, direction, random_word(given.key, made), heat, floor);
       if (makespan < best || made == 1) best = makespan, save(frog, direction);
       heat = times(heat, given.cooling), made++;
     }
-    synchronize();
     if (member == 0) job.evaluations = made, job.lateness = 0, job.value = best;
   }
 };
