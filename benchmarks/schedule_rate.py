@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--machines", type=Path, required=True)
     parser.add_argument("--tasks", type=int, default=1000, help="of the generated workflow")
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--ponds", type=int, nargs="+", default=[32, 2048, 16000])
+    parser.add_argument("--ponds", type=int, nargs="+", default=[32, 2048, 25_008])
     parser.add_argument("--seconds", type=float, default=10, help="0 leaves out whole searches")
     options = parser.parse_args()
     fleet = read_machines(options.machines).fleet

@@ -228,7 +228,7 @@ def test_ctrl_c_ends_jobs_that_would_never_end(cpu_or_cuda, monkeypatch):
 
 def test_too_little_memory_is_refused_unless_time_sets_the_effort():
     small = Resources("cpu", 1, max_memory=8 << 20)
-    with pytest.raises(MemoryLimitError, match=r"16,384 schedules needs .* fewer evaluations"):
+    with pytest.raises(MemoryLimitError, match=r"25,008 schedules needs .* fewer evaluations"):
         find_schedule(*MEDIUM, Goal(), Effort(evaluations=ENDLESS), small)
     assert find_schedule(*MEDIUM, Goal(), Effort(time_limit=0.1), small).ending == "time"
 

@@ -13,8 +13,8 @@ MEMEPLEXES = 4
 ISLAND = 4 * MEMEPLEXES
 """Frogs."""
 
-_MOST_FROGS = 16_384
-_MOST_POND_TASKS = 16_000_000
+_MOST_FROGS = 25_008  # about as many as an H100 sweeps at once
+_MOST_POND_TASKS = 26_000_000
 _MOST_SEEDS, _FEWEST_SEEDS, _SEEDING_WORK = 256, 8, 100_000_000
 _LEAST_DEFAULT = 500
 
@@ -45,7 +45,7 @@ class Method(NamedTuple):
         return max(int(min(wanted, most)) // ISLAND, 1) * ISLAND
 
 
-SWEEPS = Method(48_000_000, 200, 2_000, 0, 1.5e7, 1.6e9, 4e5)
+SWEEPS = Method(48_000_000, 200, 2_000, 0, 1.5e7, 2e9, 4e5)
 ANNEALING = Method(500_000_000, 1_000, 20_000, 200, 1.4e8, 1.4e10, 7e6)
 
 

@@ -7,7 +7,7 @@ from biowarp.scheduling.search import jobs
 SOURCE = Path(__file__).with_name("improve.cu")
 
 WARP = 32
-SWEEPING_BLOCKS, ANNEALING_BLOCKS = 16, 32
+SWEEPING_BLOCKS, ANNEALING_BLOCKS = 24, 32
 """At once on a multiprocessor, which sets how many registers a thread may use."""
 MOST_SHARED_MACHINES = 32
 

@@ -19,7 +19,8 @@ _POLL_SECONDS = 0.0005
 _POOL_ROUNDING = 4096  # CuPy rounds each array up
 
 # The structures of model.cuh.
-_MODEL = np.dtype([("tasks", np.int32), ("machines", np.int32), ("arrays", np.uint64, 7)])
+_MODEL = np.dtype([("tasks", np.int32), ("machines", np.int32), ("arrays", np.uint64, 9)])
+_EDGE = np.dtype([("size", np.float64), ("neighbour", np.uint32)], align=True)
 _BATCH = np.dtype([("arrays", np.uint64, 6), ("sizes", np.int64, 3)])
 _RULES = np.dtype([("numbers", np.float64, len(Rules._fields))])
 
@@ -31,7 +32,8 @@ class CudaImprover:
         self._model, self._gpu, self.name = model, gpu, gpu.describe()
         self._scratch_bytes = builds.scratch_bytes(model.tasks, model.machines)
         frog_bytes = self._scratch_bytes + 8 * model.tasks + JOB.itemsize
-        arrays: list[Any] = [*model[:4], model.prices, model.paces, model.lags, LUCK]
+        arrays: list[Any] = [*model[:4], model.prices, model.paces, model.lags]
+        arrays += [*_packed(model), LUCK]
         with gpu.active():
             self._module = gpu.module(builds.SOURCE, builds.DEFINITIONS)
             fixed, spare = sum(each.nbytes + _POOL_ROUNDING for each in arrays), gpu.spare_memory()
@@ -81,6 +83,14 @@ class CudaImprover:
         stream = cupy.cuda.get_current_stream()
         while not stream.done:
             time.sleep(_POLL_SECONDS)
+
+
+def _packed(model: Model) -> tuple[Any, Any]:
+    """The spans and edges of model.cuh."""
+    starts, stops = model.offsets[:-1].reshape(2, -1), model.offsets[1:].reshape(2, -1)
+    edges = np.zeros(len(model.sizes), _EDGE)
+    edges["size"], edges["neighbour"] = model.sizes, model.neighbours
+    return np.stack([starts[0], stops[0], starts[1], stops[1]], axis=1), edges
 
 
 def _addresses(*arrays: Any) -> list[int]:

@@ -15,6 +15,9 @@ struct Model {
   const double* prices;
   const double* paces;
   const double* lags;
+  // The graph once more, packed so that a scattered read takes one load.
+  const uint4* spans;  // where a task's edges start and stop, forward and then backward
+  const uint4* edges;  // the size in two words, and the neighbour
 };
 
 struct Frog {

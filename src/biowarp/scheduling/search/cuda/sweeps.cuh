@@ -44,25 +44,35 @@ struct Sweeper {
 
   __device__ void synchronize() const { __syncwarp(running); }
 
+  // The compiler would load each field on its own, and every scattered load costs as much.
+  __device__ TaskState state_of(int task) const {
+    uint4 words;
+    asm volatile("ld.global.v4.u32 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "l"(__cvta_generic_to_global(tasks + task))
+                 : "memory");
+    return {__hiloint2double(words.y, words.x), words.z & 0x7FFFFFFF, words.z >> 31, words.w};
+  }
+
   // Along the edges into a task, seen in `direction`. What was timed the other way never arrives.
-  __device__ Arrivals arrivals(int task, int direction, int home, int away) const {
-    const Index* row = model.offsets + direction * model.tasks + task;
+  __device__ Arrivals arrivals(uint4 span, int direction, int home, int away) const {
     Arrivals latest = {0.0, 0.0};
-    for (int edge = __ldg(row), stop = __ldg(row + 1); edge < stop; edge++) {
-      TaskState other = tasks[__ldg(model.neighbours + edge)];
+    double home_lag = __ldg(model.lags + home), away_lag = __ldg(model.lags + away);
+    int stop = direction ? span.w : span.y;
+#pragma unroll 1
+    for (int index = direction ? span.z : span.x; index < stop; index++) {
+      uint4 edge = __ldg(model.edges + index);
+      TaskState other = state_of(edge.z);
+      double size = __hiloint2double(edge.y, edge.x), lag = __ldg(model.lags + other.machine);
       double end = other.direction == direction ? other.time : NEVER;
-      latest.home = larger(latest.home, end + transfer(model, edge, other.machine, home));
-      latest.away = larger(latest.away, end + transfer(model, edge, other.machine, away));
+      double to_home = other.machine == home ? 0.0 : times(size, larger(lag, home_lag));
+      double to_away = other.machine == away ? 0.0 : times(size, larger(lag, away_lag));
+      latest = {larger(latest.home, end + to_home), larger(latest.away, end + to_away)};
     }
     return latest;
   }
 
-  __device__ bool may_be_partner(int task) const {
-    if (task == model.tasks) return false;
-    const Index *inward = model.offsets + task, *onward = inward + model.tasks;
-    int edges = __ldg(inward + 1) - __ldg(inward) + __ldg(onward + 1) - __ldg(onward);
-    return edges <= MOST_PARTNER_EDGES;
-  }
+  __device__ uint4 span_of(int task) const { return __ldg(model.spans + task); }
 
   // By the team's first thread alone.
   __device__ void record(int task, int machine, int direction, double end) const {
@@ -80,7 +90,8 @@ struct Sweeper {
         machines[machine] = {0.0, none, none};
       for (int place = 0; place < model.tasks; place++) {
         int task = orders[place] = frog.order[place], machine = frog.machines[task];
-        double start = larger(machines[machine].free, arrivals(task, 0, machine, machine).home);
+        double ready = arrivals(span_of(task), 0, machine, machine).home;
+        double start = larger(machines[machine].free, ready);
         double end = start + duration_of(model, task, machine);
         record(task, machine, 0, end);
         makespan = larger(makespan, end);
@@ -104,10 +115,11 @@ struct Sweeper {
     int away = __umulhi((unsigned long long)word >> 32, model.machines);
     MachineState here = machines[home], there = machines[away];
     int partner = there.ahead;
-    TaskState next = tasks[partner];
+    TaskState next = state_of(partner);
     double home_tail = tasks[here.ahead].time, later_tail = tasks[next.link].time;
-    Arrivals ready = arrivals(task, direction, home, away);
-    Arrivals tail = arrivals(task, 1 - direction, home, away);
+    uint4 span = span_of(task);
+    Arrivals ready = arrivals(span, direction, home, away);
+    Arrivals tail = arrivals(span, 1 - direction, home, away);
     double home_start = larger(here.free, ready.home), start = larger(there.free, ready.away);
     double home_path = home_start + duration_of(model, task, home) + larger(tail.home, home_tail);
     double duration = duration_of(model, task, away), end = start + duration;
@@ -119,16 +131,18 @@ struct Sweeper {
     double path = end + larger(tail.away, next.time);
     double change = strain(here.free + home_tail, path, floor) - for_move;
     if (away != home && change < 0) choice = {change, start, MOVE, away};
-    if (!may_be_partner(partner)) return choice;
+    if (partner == model.tasks) return choice;
 
     double partner_duration = duration_of(model, partner, home);
     path = end + larger(tail.away, later_tail);
     double partner_path = here.free + partner_duration + (away == home ? 0.0 : home_tail);
     if (strain(partner_path, path, floor) - for_swap >= choice.change) return choice;
-    double partner_start = larger(here.free, arrivals(partner, direction, home, home).home);
+    span = span_of(partner);
+    if (span.y - span.x + span.w - span.z > MOST_PARTNER_EDGES) return choice;
+    double partner_start = larger(here.free, arrivals(span, direction, home, home).home);
     if (partner_start == NEVER) return choice;
     double partner_end = partner_start + partner_duration;
-    double partner_tail = arrivals(partner, 1 - direction, home, home).home;
+    double partner_tail = arrivals(span, 1 - direction, home, home).home;
     if (away == home)
       path = larger(partner_end, home_start) + duration + larger(tail.home, later_tail);
     else
@@ -179,7 +193,7 @@ struct Sweeper {
       if (hand == none) {
         TaskState state;
         do {
-          hand = waiting[place--], state = tasks[hand];
+          hand = waiting[place--], state = state_of(hand);
         } while (state.direction == direction);
         home = state.machine;
         if (member == 0) machines[home].ahead = state.link;
