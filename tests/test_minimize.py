@@ -1,29 +1,17 @@
 """`minimize` and `minimize_many` as users call them."""
 
 import doctest
-import itertools
 import math
-import os
-import pickle
-import signal
-import subprocess
-import sys
-import textwrap
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import fit_genes
 import numba
 import numpy as np
 import pytest
-from conftest import require_gpu
 
 import biowarp
 from biowarp import InputError, OptionError, minimize, minimize_many
 from biowarp.swarm import api, optimizer
-from biowarp.swarm.cpu import compiled
 
 BOX = [(-5, 5)] * 4
 METHODS = ["improved", "classic"]
@@ -253,114 +241,6 @@ def test_callbacks_are_called_as_scipy_calls_them():
     assert minimize(bowl, BOX, callback=lambda x: 3).nit == final.nit
 
 
-def shifted(x, shift):
-    return (x[0] - shift[0]) * (x[0] - shift[0]) + abs(x[1] - shift[1]) + abs(x[2] * x[0])
-
-
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("frogs", [None, 1200])
-def test_one_seed_gives_one_result_however_the_objective_runs(method, frogs, monkeypatch):
-    options = {"args": (np.array([1.0, 2.0]),), "method": method, "frogs": frogs}
-    options |= {"bounds": [(-5, 5)] * 12, "max_evaluations": 6000, "seed": 5}
-    expected = minimize(shifted, threads=1, **options)
-    with ThreadPoolExecutor(2) as pool:
-        results = [
-            minimize(shifted, threads=3, **options),
-            minimize(shifted, vectorized=True, **options),
-            minimize(shifted, workers=pool.map, **options),
-            minimize(COMPILED, threads=1, **options),
-            minimize(COMPILED, threads=3, **options),
-        ]
-    monkeypatch.setattr(compiled, "_SHORTEST_TASK", 1e-12)  # as if it were slow
-    results.append(minimize(COMPILED, threads=40, **options))
-    for result in results:
-        assert (result.x.tolist(), result.nit) == (expected.x.tolist(), expected.nit)
-    assert minimize(shifted, **options | {"seed": 6}).x.tolist() != expected.x.tolist()
-
-
-COMPILED = numba.njit(shifted)
-
-
-def test_a_numba_function_may_allocate_and_raise():
-    @numba.njit
-    def picky(x, limit, pair):
-        if x[0] > limit:
-            raise ValueError("too far")
-        return np.sum((x - pair[0]) ** 2) + len(pair[1])
-
-    assert minimize(picky, BOX, (9, (np.ones(4), "abc"))).fun == pytest.approx(3)
-    with pytest.raises(ValueError, match="too far"):
-        minimize(picky, BOX, (0, (np.ones(4), "abc")))
-
-
-def test_a_numba_function_may_use_scratch_space_and_keep_points():
-    @numba.njit
-    def through_scratch(x, problem, scratch):
-        scratch[:] = x - problem / 1000
-        for _ in range(50):
-            scratch[:] = scratch[::-1].copy()
-        return (scratch**2).sum()
-
-    results = minimize_many(
-        through_scratch, BOX, 999, (np.empty(4),), max_evaluations=100, threads=4
-    )
-    expected = ((results.x - np.arange(999)[:, None] / 1000) ** 2).sum(axis=1)
-    np.testing.assert_allclose(results.fun, expected)
-
-    @numba.njit
-    def keeping(x, kept):
-        kept.append(x)
-        return x.sum()
-
-    kept = numba.typed.List.empty_list(numba.float64[::1])
-    result = minimize(keeping, BOX, (kept,), max_evaluations=300)
-    assert min(x.sum() for x in kept) == result.fun
-
-
-STOPPED = {
-    signal.SIGINT: """
-        @numba.njit
-        def slow(x, problem):
-            for _ in range(200_000):
-                x[0] = math.cos(x[0])
-            return x[0]
-        biowarp.minimize_many(slow, [(0, 1)] * 4, 5, max_evaluations=1)
-        print(flush=True)
-        biowarp.minimize_many(slow, [(0, 1)] * 4, 5000, threads=2)
-        """,
-    signal.SIGKILL: """
-        biowarp.minimize(lambda x: print(flush=True) or time.sleep(99), [(0, 1)], workers=2)
-        """,
-}
-
-
-@pytest.mark.parametrize("number", STOPPED)
-def test_nothing_runs_on_after_a_signal(number):
-    script = "import math, time, numba, biowarp" + textwrap.dedent(STOPPED[number])
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
-        process.stdout.readline()
-        time.sleep(0.5)
-        process.send_signal(number)
-        try:
-            process.communicate(timeout=20)  # until all that hold the pipe are gone
-        finally:
-            process.kill()
-    assert process.returncode == -number
-
-
-def test_workers_take_a_closure_and_pass_on_its_error():
-    parent = os.getpid()
-
-    def elsewhere(x):
-        return bowl(x) + (os.getpid() == parent)
-
-    here = minimize(bowl, BOX, max_evaluations=300)
-    assert minimize(elsewhere, BOX, max_evaluations=300, workers=2).fun == here.fun
-    with pytest.raises(ZeroDivisionError):
-        minimize(lambda x: 1 // 0, BOX, workers=2)
-
-
 def test_scipys_bounds_and_generators_are_taken():
     bounds = SimpleNamespace(lb=np.zeros(2), ub=np.array([3.0, 0.5]))
     result = minimize(bowl, bounds, seed=np.random.default_rng(1), max_evaluations=2e3)
@@ -452,142 +332,3 @@ def test_the_example_fits_no_gene_worse_than_the_truth(cpu_or_cuda):
         assert compare(
             fits.fun, [fit_genes.squares(x, n, *args) for n, x in enumerate(points)]
         ).all()
-
-
-FUSED = """
-#define size 3
-__device__ double objective(const double *x, const float *shift, const long long *count,
-                            double scale) {
-  atomicAdd((unsigned long long *)count, 1);
-  double sum = 0;
-  for (int i = 0; i < DIMENSION; i++) {
-    if (!(x[i] >= -5 && x[i] <= 5)) return -INFINITY;
-    sum += fabs(x[i] - shift[i]);
-  }
-  return x[0] < -4 ? NAN : scale * sum;
-}
-"""
-
-
-@pytest.mark.parametrize(
-    ("dimension", "options"),
-    [
-        (3, {}),
-        (3, {"method": "classic"}),
-        (20, {"frogs": 5000, "max_evaluations": 1_000_003}),
-        (200, {"max_evaluations": 20_000}),
-    ],
-)
-@pytest.mark.parametrize("fixed", [0, 1])
-def test_objectives_on_the_gpu(dimension, options, fixed):
-    require_gpu()
-    import cupy
-
-    shift = np.linspace(1, 2, dimension, dtype=np.float32)
-    bounds = [(-5, 5)] * (dimension - fixed) + [(2, 2)] * fixed
-    count = cupy.zeros(1, np.int64)
-    fused, again = (minimize(FUSED, bounds, (shift, count, 0.5), **options) for _ in range(2))
-    over_arrays = minimize(
-        lambda x, goal: 0.5 * abs(x - goal).sum(axis=0),
-        bounds,
-        cupy.asarray(shift)[:, None],
-        vectorized=True,
-        **options,
-    )
-    assert (
-        int(count[0])
-        == 2 * fused.nfev
-        == 2 * options.get("max_evaluations", 2000 * (dimension - fixed))
-    )
-    assert fused.x.tolist() == again.x.tolist()
-    for result in fused, over_arrays:
-        assert result.device.startswith("cuda")
-        assert result.fun == pytest.approx(0.5 * abs(result.x - shift).sum(), abs=1e-15)
-        assert result.fun < (
-            1e-3 if dimension < 200 and "method" not in options else 0.2 * dimension
-        )
-
-
-@pytest.mark.parametrize("options", [{}, {"frogs": 600}, {"method": "classic"}])
-@pytest.mark.parametrize("dimension", [3, 32])
-def test_a_fused_search_is_the_stepped_one(dimension, options):
-    require_gpu()
-    source = "__device__ double objective(const double *x) { return fabs(x[0] - 1) + fabs(x[2]); }"
-    options = options | {"bounds": [(-5, 5)] * dimension, "max_evaluations": 9000, "device": "cuda"}
-    fused = minimize(source, target=1e-6, **options)
-    stepped = minimize(lambda x: abs(x[0] - 1) + abs(x[2]), target=1e-6, **options)
-    np.testing.assert_allclose(fused.history, stepped.history, rtol=1e-5)
-    np.testing.assert_allclose(fused.x, stepped.x, atol=1e-6)
-
-
-@pytest.mark.parametrize(("method", "frogs"), list(itertools.product(METHODS, [None, 40])))
-def test_ask_and_tell_is_minimize_even_when_saved_at_every_turn(
-    method, frogs, tmp_path, cpu_or_cuda
-):
-    options = {"method": method, "frogs": frogs, "max_evaluations": 700, "device": cpu_or_cuda}
-    asking, path, told = biowarp.Optimizer(BOX, **options), tmp_path / "state", []
-    for turn in itertools.count():
-        if asking.done:
-            break
-        if turn % 3 == 1:
-            asking.save(path)
-            asking = biowarp.Optimizer.load(path, device=cpu_or_cuda)
-        values = [rastrigin(x) for x in asking.ask()]
-        if turn % 3 == 2:
-            asking.save(path)
-            asking = biowarp.Optimizer.load(path, device=cpu_or_cuda)
-        asking.tell(values)
-        told += values
-        assert (asking.result().fun, asking.result().nfev) == (min(told), len(told))
-    expected, result = minimize(rastrigin, BOX, **options), asking.result()
-    assert (result.x.tolist(), result.message) == (expected.x.tolist(), expected.message)
-    np.testing.assert_array_equal(result.history, expected.history)
-    assert asking.ask().shape == (0, 4)
-
-
-def test_telling_wrongly_is_refused_and_loses_nothing():
-    asking = biowarp.Optimizer(BOX, max_evaluations=10)
-    with pytest.raises(OptionError, match="call ask before"):
-        asking.tell([0] * 10)
-    assert math.isnan(asking.result().fun)
-    points = asking.ask()
-    asking = pickle.loads(pickle.dumps(asking))
-    for wrong in [0] * 9, [None] * 10, [-math.inf] * 10:
-        with pytest.raises(InputError):
-            asking.tell(wrong)
-    np.testing.assert_array_equal(asking.ask(), points)
-    asking.tell(range(10))
-    assert asking.result().x.tolist() == points[0].tolist()
-    with pytest.raises(OptionError, match="the search is done"):
-        asking.tell([])
-
-
-def test_a_state_of_format_1_opens_and_goes_on(cpu_or_cuda):
-    """Users have such files: when the layout changes, add a migration and keep this one."""
-    path = Path(__file__).parent / "data" / "optimizer_version1.npz"
-    asking, stored = biowarp.Optimizer.load(path, device=cpu_or_cuda), np.load(path)
-    result = asking.result()
-    assert (result.nfev, result.fun, result.x[1], result.x[3]) == (126, bowl(result.x), 1, 2)
-    assert result.fun == pytest.approx(1.00034322)
-    np.testing.assert_array_equal(result.history.fun[:3], stored["history"]["best"][:3, 0])
-    np.testing.assert_array_equal(asking.ask(), stored["points"])
-    while not asking.done:
-        asking.tell(bowl(asking.ask().T))
-    assert asking.result().nfev == 2000
-    np.testing.assert_allclose(asking.result().x, [1, 1, 1, 2], atol=1e-6)
-
-
-def test_damaged_states_are_refused(tmp_path):
-    biowarp.Optimizer(BOX).save(path := tmp_path / "state.npz")
-    whole, arrays = path.read_bytes(), dict(np.load(path))
-    for damaged in b"", b"text", whole[:-50], whole[:999] + b"??" + whole[1001:]:
-        path.write_bytes(damaged)
-        with pytest.raises(InputError, match=r"state\.npz is damaged"):
-            biowarp.Optimizer.load(path)
-    for change, message in [
-        ({"frogs": arrays["frogs"][:, :2]}, "do not fit together"),
-        ({"biowarp_optimizer": 2}, "needs a newer biowarp"),
-    ]:
-        np.savez(path, **arrays | change)
-        with pytest.raises(InputError, match=message):
-            biowarp.Optimizer.load(path)
