@@ -19,9 +19,11 @@ _NODE = re.compile(
 _NESTED = re.compile(r"\s*(instance|temporal|class)\s+(?:node\s+)?([^\s:{]+)")
 _POTENTIAL = re.compile(r"\s*potential\s*\(([^(){}|]*+)(?:\|([^(){}|]*+))?\)\s*\{")
 _CLOSE = re.compile(r"\s*\}")
-# pyAgrum leaves states unquoted, even those with a semicolon.
+# pyAgrum leaves states unquoted, even those with a semicolon. The atomic group stands for `*+`,
+# which before Python 3.11.5 loses its place when a repeat fails part-way.
 _ATTRIBUTE = re.compile(
-    rf'\s*(\w+)\s*=(\s*\([^(){{}}"=]*+\)\s*|(?:[^;"{{}}=]++|{_STRING}|(?<=[<>!=])=|==)*+);', re.S
+    rf'\s*(\w+)\s*=(\s*\([^(){{}}"=]*+\)\s*|(?>(?:[^;"{{}}=]++|{_STRING}|(?<=[<>!=])=|==)*));',
+    re.S,
 )
 _ITEM = re.compile(rf'{_STRING}|[^\s(),"]+', re.S)
 _NUMBER = re.compile(r"[^\s()]+")

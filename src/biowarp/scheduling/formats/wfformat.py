@@ -11,7 +11,7 @@ from biowarp.scheduling.workflow import Draft, Task, kind_of
 
 _JSON_TYPES: dict[type, str] = {dict: "an object", list: "a list"}
 _PROGRAM = re.compile(r"[\w.+-]{1,40}")
-_NEXTFLOW_PROCESS = re.compile(r"(?:[A-Z0-9_]++[.:])++([A-Z][A-Z0-9_]*+)")
+_NEXTFLOW_PROCESS = re.compile(r"(?>(?:[A-Z0-9_]++[.:])+)([A-Z][A-Z0-9_]*+)")
 
 
 @dataclass(slots=True)
