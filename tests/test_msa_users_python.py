@@ -209,3 +209,9 @@ def test_the_examples_run(monkeypatch, capsys):
         exec(example, {})
     assert "P68031" in capsys.readouterr().out
     assert doctest.testmod(api) == (0, 2)
+
+
+@pytest.mark.parametrize("option", ["seed", "population"])
+def test_a_count_must_be_an_integer(option):
+    with pytest.raises(biowarp.OptionError, match=r"must be a whole number .* not 2\.0"):
+        biowarp.msa(["ACD", "ACE"], **{option: 2.0})

@@ -42,9 +42,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def checked_count(name: str, value: Any, least: int, most: int = (1 << 63) - 1) -> int:
-    """A float such as 1e6 will do."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+def checked_count(
+    name: str, value: Any, least: int, most: int = (1 << 63) - 1, *, floats: bool = True
+) -> int:
+    """With `floats`, one such as 1e6 will do."""
+    is_whole = isinstance(value, Integral) or (
+        floats and isinstance(value, float) and value.is_integer()
+    )
     if isinstance(value, bool) or not is_whole or not least <= value <= most:
         raise OptionError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
     return int(value)

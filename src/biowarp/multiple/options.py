@@ -59,7 +59,7 @@ class Options:
     ) -> "Options":
         check_choice("the sequence type", sequence_type, get_args(SequenceType))
         check_choice("the method", method, get_args(Method))
-        seed = checked_count("the seed", seed, 0, _LARGEST_SEED)
+        seed = checked_count("the seed", seed, 0, _LARGEST_SEED, floats=False)
         return cls(sequence_type, Settings(method, seed, _checked_annealing(annealing)))
 
 
@@ -80,7 +80,9 @@ def _checked_annealing(given: dict[str, Any]) -> Annealing:
     values = vars(DEFAULTS.annealing) | {key: given[key] for key in given.keys() - unset}
     check_choice("the objective", values["objective"], get_args(Objective))
     for key, least in _LEAST_COUNTS.items():
-        values[key] = checked_count(key.replace("_", " "), values[key], least, _LARGEST_COUNT)
+        values[key] = checked_count(
+            key.replace("_", " "), values[key], least, _LARGEST_COUNT, floats=False
+        )
     for key in ("start_temperature", "end_temperature"):
         values[key] = _real(f"the {key.replace('_', ' ')}", values[key])
     if values["time_limit"] is not None:
