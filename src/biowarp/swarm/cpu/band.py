@@ -59,12 +59,6 @@ def tolerance_of(band: Band) -> float:
 
 
 @helper
-def copy(source: Floats, target: Floats) -> None:
-    for place in range(len(source)):
-        target[place] = source[place]
-
-
-@helper
 def allowed(value: float, lower: float, upper: float, padding: float) -> float:
     """Every coordinate of every trial passes through here. NaN becomes the lower bound."""
     value = np.floor(value + 0.5) if padding else value

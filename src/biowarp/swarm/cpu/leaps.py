@@ -6,9 +6,10 @@ A frog's key numbers its coordinates from 0 up, and its other choices from -1 do
 import math
 
 from biowarp.compute.arrays import Floats, Int32s
+from biowarp.compute.copying import copy
 from biowarp.compute.jit import helper
 from biowarp.compute.random_streams import random_bell, random_below, random_share, random_word
-from biowarp.swarm.cpu.band import Band, allowed, at_share, copy, rank, tolerance_of
+from biowarp.swarm.cpu.band import Band, allowed, at_share, rank, tolerance_of
 from biowarp.swarm.layout import (
     CLASSIC_ATTEMPTS,
     CONVERGED,

@@ -3,8 +3,8 @@
 import math
 
 from biowarp.compute.arrays import Floats, Int32s
+from biowarp.compute.copying import copy
 from biowarp.compute.jit import helper, kernel
-from biowarp.swarm.cpu.band import copy
 from biowarp.swarm.cpu.seasons import Survey, advance_season
 from biowarp.swarm.layout import (
     AT_TARGET,

@@ -6,10 +6,11 @@ Memeplexes are numbered through all ponds.
 import math
 
 from biowarp.compute.arrays import Floats, Int64s
+from biowarp.compute.copying import copy
 from biowarp.compute.jit import helper, kernel
 from biowarp.compute.random_streams import random_word
 from biowarp.swarm.cpu import covariance, leaps
-from biowarp.swarm.cpu.band import Band, band_of, copy, rank
+from biowarp.swarm.cpu.band import Band, band_of, rank
 from biowarp.swarm.cpu.seasons import first_stride
 from biowarp.swarm.layout import (
     AXIAL,

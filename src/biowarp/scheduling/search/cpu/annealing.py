@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int64s
+from biowarp.compute.copying import copy
 from biowarp.compute.jit import helper, kernel
 from biowarp.compute.machine_words import as_word, atomic_load
 from biowarp.compute.random_streams import random_word
 from biowarp.scheduling.search.cpu.moves import change
-from biowarp.scheduling.search.cpu.passes import copy, fill, run_through, unsigned
+from biowarp.scheduling.search.cpu.passes import fill, run_through, unsigned
 from biowarp.scheduling.search.jobs import LUCK, LUCK_BITS, Jobs, Rules
 from biowarp.scheduling.search.model import Frogs, Indexes, Model, larger, smaller
 

@@ -11,7 +11,6 @@ from biowarp.scheduling.search.model import Frogs, Indexes, Model, larger
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 unsigned = cast(Callable[[int], int], np.uint64)
 """Spares an index the test for counting from the end."""
@@ -77,12 +76,6 @@ def run_through(
     for end in free:
         last = larger(last, end)
     return last
-
-
-@helper
-def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
 
 
 @helper

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from biowarp.compute.arrays import Floats, Int64s
+from biowarp.compute.copying import copy
 from biowarp.compute.jit import helper, kernel
 from biowarp.compute.machine_words import as_word, atomic_load, shift_right
 from biowarp.compute.random_streams import random_word
@@ -25,7 +26,6 @@ from biowarp.scheduling.search.cpu.lanes import (
 )
 from biowarp.scheduling.search.cpu.passes import (
     arrival,
-    copy,
     edges_of,
     fill,
     lag_between,
