@@ -2,7 +2,10 @@ import contextlib
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -91,6 +94,20 @@ def has_written(pid, folder):
             file.readlink().parent == folder and file.stat().st_size
             for file in Path(f"/proc/{pid}/fd").iterdir()
         )
+
+
+@contextlib.contextmanager
+def traced_memory():
+    """Once the block has ended, `kept` and `peak` are the bytes that it allocated."""
+    memory = SimpleNamespace()
+    # pathlib interns names. Now and then that rebuilds Python's own table, which takes megabytes.
+    with mock.patch("sys.intern", str):
+        tracemalloc.start()
+        try:
+            yield memory
+            memory.kept, memory.peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
 
 
 def peak_megabytes(*arguments):

@@ -7,14 +7,13 @@ import re
 import shutil
 import subprocess
 import threading
-import tracemalloc
 from typing import get_args
 
 import numba
 import numpy as np
 import pytest
 import reference
-from conftest import EXAMPLES
+from conftest import EXAMPLES, traced_memory
 
 import biowarp
 from biowarp.compute import devices, nvrtc
@@ -247,11 +246,9 @@ def test_a_long_pair_needs_little_memory_and_no_particular_threads():
     query = reference.protein(random, 30_000, "ACGT")
     target = query[:9000] + query[12_000:] + "ACGT"
     [alone] = biowarp.align(query, target, mode="global", device="cpu", threads=1)
-    tracemalloc.start()
-    [shared] = biowarp.align(query, target, mode="global", device="cpu", threads=5)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < len(query) * len(target) / 25
+    with traced_memory() as memory:
+        [shared] = biowarp.align(query, target, mode="global", device="cpu", threads=5)
+    assert memory.peak < len(query) * len(target) / 25
     assert shared == alone
     rows = shared.alignment.query_row, shared.alignment.target_row
     assert [row.replace("-", "") for row in rows] == [query, target]
@@ -270,11 +267,9 @@ def test_long_pairs_keep_to_max_memory(rows, columns, copies):
 
     def pairs_and_peak(**limit):
         pairs = biowarp.iter_align(*sequences, **options, **limit)
-        tracemalloc.start()
-        try:
-            return list(pairs), tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        with traced_memory() as memory:
+            pairs = list(pairs)
+        return pairs, memory.peak
 
     with pytest.raises(biowarp.MemoryLimitError, match="--max-memory") as refusal:
         pairs_and_peak(max_memory="1M")

@@ -9,14 +9,13 @@ import struct
 import subprocess
 import sys
 import threading
-import tracemalloc
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import EXAMPLES, biowarp_cli
+from conftest import EXAMPLES, biowarp_cli, traced_memory
 
 import biowarp
 from biowarp import BiowarpWarning, InputError, OptionError, OutputError
@@ -262,11 +261,9 @@ def test_the_writer_counts_beyond_32_bits(tmp_path, monkeypatch):
 def test_building_takes_memory_that_does_not_grow(tmp_path):
     def peak(copies):
         (tmp_path / "in").write_bytes(b">a header of some length\nMKVLAWCHGY\n" * copies)
-        tracemalloc.start()
-        biowarp.makedb(tmp_path / "in", tmp_path / "db")
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
+        with traced_memory() as memory:
+            biowarp.makedb(tmp_path / "in", tmp_path / "db")
+        return memory.peak
 
     assert peak(1_000_000) < peak(200_000) + MEBIBYTE
 

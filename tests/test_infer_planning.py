@@ -3,12 +3,12 @@
 import gc
 import json
 import subprocess
-import tracemalloc
 import weakref
 
 import numpy as np
 import pytest
 import test_mpi
+from conftest import traced_memory
 from infer_reference import grid, grid_by_rows, nothing_observed, tables_of
 from test_cli import command
 from test_infer_engine import all_marginals, engine
@@ -64,13 +64,10 @@ def test_kept_plans_stay_within_their_share_of_the_memory():
     network = Network.of([100] * 21, pairs, is_bayesian=False)  # a program takes 3 MB
     inference = Engine(network, Resources.checked("cpu", 1, "300M"))
     inference.answer(Question("evidence"), nothing_observed(network))
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         for variable in range(21):
             inference.answer(Question("marginals", (variable,)), nothing_observed(network))
-        assert 3e6 < tracemalloc.get_traced_memory()[0] < 12e6
-    finally:
-        tracemalloc.stop()
+    assert 3e6 < memory.kept < 12e6
 
 
 def test_dropped_trees_need_no_garbage_collector(wide_graph):
