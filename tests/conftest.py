@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -15,6 +16,8 @@ from biowarp.compute.resources import Resources
 from biowarp.errors import DeviceError
 
 instruction_sets.current()  # applies BIOWARP_SIMD before the reference imports Numba
+# A run in the background ignores Ctrl-C, and so would the processes that its tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

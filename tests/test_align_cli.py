@@ -155,14 +155,7 @@ def test_ctrl_c_ends_a_huge_pair(tmp_path, device):
     genome = tmp_path / "genome.fa"
     genome.write_text(f">g\n{reference.protein(np.random.default_rng(0), 5000, 'ACGT') * 2000}\n")
     arguments = "align", genome, genome, "--score-only", "--device", device, "-o", tmp_path / "out"
-    with subprocess.Popen(
-        command(*arguments, "-v"),
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # ignored in the background
-    ) as process:
+    with subprocess.Popen(command(*arguments, "-v"), stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("sweeping" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)

@@ -365,8 +365,7 @@ def test_a_signal_while_writing_leaves_nothing(number, few, tmp_path):
     )
     before = set(tmp_path.iterdir())
     done = subprocess.run(
-        [sys.executable, "-c", script, "bin", *few, "-o", tmp_path / "out", "--write-reads"],
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        [sys.executable, "-c", script, "bin", *few, "-o", tmp_path / "out", "--write-reads"]
     )
     assert (done.returncode, set(tmp_path.iterdir())) == (128 + number, before)
 

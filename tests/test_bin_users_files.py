@@ -212,10 +212,8 @@ def test_ctrl_c_waits_until_all_files_are_exchanged(tmp_path, monkeypatch):
         return rename(source, destination)
 
     monkeypatch.setattr(Path, "rename", interrupted)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         fill(tmp_path / "out", "c", "d")
-    signal.signal(signal.SIGINT, before)
     assert contents(tmp_path).keys() == {f"out/{name}" for name in (MANIFEST, "c", "d")}
 
 

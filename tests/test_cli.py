@@ -226,9 +226,7 @@ def test_a_full_disk_fails_the_run():
 )
 def test_a_signal_leaves_no_output(long_search, tmp_path, number, code):
     with subprocess.Popen(
-        command(*long_search, "--quiet", "-o", tmp_path / "hits.tsv"),
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        command(*long_search, "--quiet", "-o", tmp_path / "hits.tsv"), stderr=subprocess.PIPE
     ) as process:
         while not has_written(process.pid, tmp_path):
             assert process.poll() is None
