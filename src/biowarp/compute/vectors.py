@@ -8,17 +8,18 @@ Vectors of floats have `+` and `*`, which are never fused, so they round alike o
 
 import operator
 from collections.abc import Callable
-from typing import Any, NewType, cast
+from typing import Any, NewType
 
 from llvmlite import ir
 
 from biowarp.compute import instruction_sets
+from biowarp.compute.intrinsics import in_registers, operation
 from biowarp.compute.jit import INSTRUCTION_SET
 
 # isort: split
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
 
 VECTOR_BYTES = INSTRUCTION_SET.vector_bytes
 TABLE_SIZE = 32
@@ -30,23 +31,13 @@ _BYTE, _WORD = ir.IntType(8), ir.IntType(32)
 _FLOATS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
 
 
+@in_registers
 class _VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, lane: Any) -> None:
         self.dtype = lane
         self.lanes = VECTOR_BYTES * 8 // lane.bitwidth
         self.llvm = ir.VectorType(_FLOATS.get(lane) or ir.IntType(lane.bitwidth), self.lanes)
         super().__init__(name=f"{lane}x{self.lanes}")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, vector: _VectorType) -> None:
-        super().__init__(manager, vector, vector.llvm)
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    """`define` maps argument types to a signature and to a function that emits the code."""
-    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
@@ -75,14 +66,14 @@ def vector_address(
     return builder.bitcast(builder.gep(fields.data, [index]), kind.as_pointer())
 
 
-@_operation
+@operation
 def lane_count(_: Any, array: Any) -> Any:
     """How many of this array's elements fill a vector, as a compile-time constant."""
     lanes = _VectorType(array.dtype).lanes
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, lanes)
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     vector = _VectorType(array.dtype)
 
@@ -93,7 +84,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return vector(array, types.intp), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     vector = _VectorType(array.dtype)
 
@@ -105,7 +96,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, vector), emit
 
 
-@_operation
+@operation
 def splat(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane of a vector with the lane type of the array `like`."""
     vector = _VectorType(like.dtype)
@@ -118,7 +109,7 @@ def splat(_: Any, like: Any, value: Any) -> Any:
     return vector(like, types.int64), emit
 
 
-@_operation
+@operation
 def load_splat(_: Any, array: Any, index: Any) -> Any:
     """One element in every lane."""
     vector = _VectorType(array.dtype)
@@ -132,7 +123,7 @@ def load_splat(_: Any, array: Any, index: Any) -> Any:
     return vector(array, types.intp), emit
 
 
-@_operation
+@operation
 def registers(_: Any, like: Any, count: Any) -> Any:
     """A row of `count` vectors, a constant. It stays in registers if the loops over it unroll."""
     if not isinstance(count, types.IntegerLiteral):
@@ -153,7 +144,7 @@ def _lanewise(emit_one: Callable[[Any, _VectorType, Any, Any], Any]) -> Callable
 
         return first(first, first), emit
 
-    return _operation(define)
+    return operation(define)
 
 
 def _llvm_lanewise(signed: str, unsigned: str) -> Callable[..., Any]:
@@ -188,7 +179,7 @@ _define_for_floats(operator.add, "fadd")
 _define_for_floats(operator.mul, "fmul")
 
 
-@_operation
+@operation
 def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
     """Of doubles or vectors of them. It is fused wherever the processor can do that."""
     suffix = f"v{first.lanes}f64" if isinstance(first, _VectorType) else "f64"
@@ -205,7 +196,7 @@ def _reinterpretation(lane: Any) -> Callable[..., Any]:
     def define(_: Any, vector: Any) -> Any:
         return result(vector), lambda _, builder, __, args: builder.bitcast(args[0], result.llvm)
 
-    return _operation(define)
+    return operation(define)
 
 
 as_floats = _reinterpretation(types.float32)
@@ -222,7 +213,7 @@ def _bit_shift(instruction: str) -> Callable[..., Any]:
 
         return vector(vector, bits), emit
 
-    return _operation(define)
+    return operation(define)
 
 
 bits_left = _bit_shift("shl")
@@ -252,7 +243,7 @@ dot_halves = _lanewise(_emit_dot_halves)
 """In each 32-bit lane, the dot product of its two signed 16-bit halves."""
 
 
-@_operation
+@operation
 def lanes_at_least(_: Any, first: Any, second: Any) -> Any:
     """An integer with bit i set where first >= second in lane i."""
 
@@ -264,7 +255,7 @@ def lanes_at_least(_: Any, first: Any, second: Any) -> Any:
     return types.int64(first, first), emit
 
 
-@_operation
+@operation
 def lowest_bit(_: Any, mask: Any) -> Any:
     """The place of the lowest set bit of an integer that is not 0."""
 
@@ -274,7 +265,7 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@_operation
+@operation
 def shift_up(_: Any, vector: Any, distance: Any) -> Any:
     """Move each lane up by a constant distance; zeros enter at lane 0."""
     if not isinstance(distance, types.IntegerLiteral):
@@ -288,7 +279,7 @@ def shift_up(_: Any, vector: Any, distance: Any) -> Any:
     return vector(vector, distance), emit
 
 
-@_operation
+@operation
 def shift_in(_: Any, vector: Any, value: Any) -> Any:
     """Move each lane up by one; `value` enters at lane 0."""
 
@@ -301,7 +292,7 @@ def shift_in(_: Any, vector: Any, value: Any) -> Any:
     return vector(vector, types.int64), emit
 
 
-@_operation
+@operation
 def shift_down_in(_: Any, vector: Any, value: Any) -> Any:
     """Move each lane down by one; `value` enters at the last lane."""
 
@@ -321,14 +312,14 @@ def _extraction(place: int) -> Callable[..., Any]:
 
         return types.int64(vector), emit
 
-    return _operation(define)
+    return operation(define)
 
 
 first_lane = _extraction(0)
 last_lane = _extraction(-1)
 
 
-@_operation
+@operation
 def largest_lane(_: Any, vector: Any) -> Any:
     kind = "smax" if vector.dtype.signed else "umax"
     name = f"llvm.vector.reduce.{kind}.v{vector.lanes}i{vector.dtype.bitwidth}"
@@ -340,7 +331,7 @@ def largest_lane(_: Any, vector: Any) -> Any:
     return types.int64(vector), emit
 
 
-@_operation
+@operation
 def look_up(_: Any, tables: Any, start: Any, keys: Any) -> Any:
     """tables[start + key] in each byte lane, for keys below TABLE_SIZE."""
     vector = _VectorType(tables.dtype)

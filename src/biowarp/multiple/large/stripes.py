@@ -4,17 +4,16 @@ With a fixed number of lanes, and no fused or reordered arithmetic, every proces
 rounds alike. Indexes count array elements.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 
+from biowarp.compute.intrinsics import in_registers, operation
 from biowarp.compute.vectors import vector_address  # it applies BIOWARP_SIMD before Numba loads
 from biowarp.multiple.large.layout import LANES
 
 # isort: split
 from numba import types
-from numba.extending import intrinsic, models, register_model
 
 WORD_BITS = 31
 
@@ -23,21 +22,12 @@ _LLVM = ir.VectorType(ir.FloatType(), LANES)
 _WORDS, _HALVES = ir.VectorType(_WORD, LANES), ir.VectorType(ir.IntType(16), LANES)
 
 
+@in_registers
 class _StripesType(types.Type):  # type: ignore[misc]
-    pass
-
-
-@register_model(_StripesType)
-class _StripesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _StripesType) -> None:
-        super().__init__(manager, kind, _LLVM)
+    llvm = _LLVM
 
 
 _VECTOR = _StripesType(name="stripes")
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(define))
 
 
 def _address(
@@ -61,7 +51,7 @@ def _shift(builder: Any, vector: Any, distance: int) -> Any:
     return _shuffle(builder, vector, lanes)
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
@@ -69,7 +59,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, types.intp), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
@@ -78,7 +68,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, _VECTOR), emit
 
 
-@_operation
+@operation
 def store_mirrored_halves(_: Any, array: Any, index: Any, value: Any) -> Any:
     """The upper 16 bits of each float, in reverse order."""
 
@@ -91,7 +81,7 @@ def store_mirrored_halves(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, _VECTOR), emit
 
 
-@_operation
+@operation
 def load_halves(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         halves = builder.load(_address(context, builder, signature, args, kind=_HALVES), align=2)
@@ -100,7 +90,7 @@ def load_halves(_: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, types.intp), emit
 
 
-@_operation
+@operation
 def splat(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_LLVM(None), args[0], _WORD(0))
@@ -109,17 +99,17 @@ def splat(_: Any, value: Any) -> Any:
     return _VECTOR(types.float32), emit
 
 
-@_operation
+@operation
 def add(_: Any, first: Any, second: Any) -> Any:
     return _VECTOR(first, second), lambda _, builder, __, args: builder.fadd(*args)
 
 
-@_operation
+@operation
 def multiply(_: Any, first: Any, second: Any) -> Any:
     return _VECTOR(first, second), lambda _, builder, __, args: builder.fmul(*args)
 
 
-@_operation
+@operation
 def add_product(_: Any, start: Any, first: Any, second: Any) -> Any:
     """start + first * second, rounded twice."""
 
@@ -129,13 +119,13 @@ def add_product(_: Any, start: Any, first: Any, second: Any) -> Any:
     return _VECTOR(start, first, second), emit
 
 
-@_operation
+@operation
 def shift_up(_: Any, vector: Any) -> Any:
     """Move each lane up by one; a zero enters at lane 0."""
     return _VECTOR(vector), lambda _, builder, __, args: _shift(builder, args[0], 1)
 
 
-@_operation
+@operation
 def accumulate(_: Any, factors: Any, index: Any, vector: Any) -> Any:
     """For d = 1, 2, 4, 8, add to each lane the lane d below, times the next vector of `factors`."""
 
@@ -149,7 +139,7 @@ def accumulate(_: Any, factors: Any, index: Any, vector: Any) -> Any:
     return _VECTOR(factors, types.intp, vector), emit
 
 
-@_operation
+@operation
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, by adding the upper half to the lower until one is left."""
 
@@ -163,7 +153,7 @@ def total(_: Any, vector: Any) -> Any:
     return types.float32(vector), emit
 
 
-@_operation
+@operation
 def lanes_above(_: Any, first: Any, second: Any) -> Any:
     """One bit for each lane in which `first` is the greater."""
 
@@ -174,7 +164,7 @@ def lanes_above(_: Any, first: Any, second: Any) -> Any:
     return types.int64(first, second), emit
 
 
-@_operation
+@operation
 def advance_subsequences(_: Any, state: Any, index: Any, masks: Any, mask: Any, carry: Any) -> Any:
     """One word of the bit-parallel longest common subsequence (Hyyrö 2004), in each lane.
 

@@ -1,22 +1,22 @@
 """Vectors of floats that fill a cache line, in as many registers as that takes."""
 
-from collections.abc import Callable
-from typing import Any, NewType, cast
+from typing import Any, NewType
 
 from biowarp.compute.arrays import CACHE_LINE
+from biowarp.compute.intrinsics import in_registers, operation
 from biowarp.compute.vectors import vector_address
 
 # isort: split
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 Line = NewType("Line", object)
 
 _WORD, _INDEX = ir.IntType(32), ir.IntType(64)
 
 
+@in_registers
 class _LineType(types.Type):  # type: ignore[misc]
     def __init__(self, lane: Any) -> None:
         self.dtype = lane
@@ -24,16 +24,6 @@ class _LineType(types.Type):  # type: ignore[misc]
         element = ir.FloatType() if lane == types.float32 else ir.DoubleType()
         self.llvm = ir.VectorType(element, self.lanes)
         super().__init__(name=f"line({lane})")
-
-
-@register_model(_LineType)
-class _LineModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, line: _LineType) -> None:
-        super().__init__(manager, line, line.llvm)
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(define))
 
 
 def _repeated(builder: Any, kind: Any, value: Any) -> Any:
@@ -59,13 +49,13 @@ def _addresses(context: Any, builder: Any, signature: Any, args: Any, lanes: int
     return found
 
 
-@_operation
+@operation
 def width_of(_: Any, array: Any) -> Any:
     lanes = _LineType(array.dtype).lanes
     return types.intp(array), lambda *_: _INDEX(lanes)
 
 
-@_operation
+@operation
 def filled(_: Any, like: Any, value: Any) -> Any:
     line = _LineType(like.dtype)
 
@@ -75,7 +65,7 @@ def filled(_: Any, like: Any, value: Any) -> Any:
     return line(like, like.dtype), emit
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     line = _LineType(array.dtype)
 
@@ -86,7 +76,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return line(array, types.intp), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = vector_address(context, builder, array, args[0], args[1], value.llvm)
@@ -96,7 +86,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.intp, value), emit
 
 
-@_operation
+@operation
 def gather(_: Any, array: Any, base: Any, offsets: Any, first: Any) -> Any:
     """Lane by lane, since many processors' own gathers are slower."""
     line = _LineType(array.dtype)
@@ -110,7 +100,7 @@ def gather(_: Any, array: Any, base: Any, offsets: Any, first: Any) -> Any:
     return line(array, types.intp, offsets, types.intp), emit
 
 
-@_operation
+@operation
 def scatter(_: Any, array: Any, base: Any, offsets: Any, first: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         for lane, address in enumerate(_addresses(context, builder, signature, args, value.lanes)):
@@ -120,7 +110,7 @@ def scatter(_: Any, array: Any, base: Any, offsets: Any, first: Any, value: Any)
     return types.none(array, types.intp, offsets, types.intp, value), emit
 
 
-@_operation
+@operation
 def rises_by(_: Any, like: Any, offsets: Any, first: Any, stride: Any) -> Any:
     """Whether a line's worth of offsets go up evenly by `stride`."""
     lanes = _LineType(like.dtype).lanes
@@ -138,12 +128,12 @@ def rises_by(_: Any, like: Any, offsets: Any, first: Any, stride: Any) -> Any:
     return types.boolean(like, offsets, types.intp, types.int32), emit
 
 
-@_operation
+@operation
 def multiply(_: Any, one: Any, other: Any) -> Any:
     return one(one, one), lambda context, builder, signature, args: builder.fmul(*args)
 
 
-@_operation
+@operation
 def multiply_add(_: Any, one: Any, other: Any, total: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = f"llvm.fmuladd.v{one.lanes}f{one.dtype.bitwidth}"
@@ -153,7 +143,7 @@ def multiply_add(_: Any, one: Any, other: Any, total: Any) -> Any:
     return one(one, one, one), emit
 
 
-@_operation
+@operation
 def where_less(_: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])

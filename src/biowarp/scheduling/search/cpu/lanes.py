@@ -7,14 +7,14 @@ They are never fused, so they round as plain arithmetic does, on every processor
 
 import operator
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from biowarp.compute import jit  # noqa: F401  (chooses the instruction set before Numba loads)
+from biowarp.compute.intrinsics import in_registers, operation
 
 # isort: split
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
 
 Lanes = Any
 
@@ -22,21 +22,12 @@ _INDEX = ir.IntType(32)
 _ITEMS = {types.float64: ir.DoubleType(), types.int64: ir.IntType(64), types.bool_: ir.IntType(1)}
 
 
+@in_registers
 class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self, item: Any, width: int) -> None:
         self.item = types.int64 if isinstance(item, types.Integer) else item
         self.width, self.llvm = width, ir.VectorType(_ITEMS[self.item], width)
         super().__init__(name=f"{width} lanes of {self.item}")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: _LanesType) -> None:
-        super().__init__(manager, lanes, lanes.llvm)
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
 
 
 def _common(*kinds: Any) -> _LanesType | None:
@@ -104,7 +95,7 @@ _define(operator.gt, _comparison(">"), compares=True)
 _define(operator.le, _comparison("<="), compares=True)
 
 
-@_operation
+@operation
 def lanes_of(_: Any, numbers: Any) -> Any:
     """From a tuple."""
     result = _LanesType(numbers.dtype, numbers.count)
@@ -116,14 +107,14 @@ def lanes_of(_: Any, numbers: Any) -> Any:
     return result(numbers), emit
 
 
-@_operation
+@operation
 def lane(_: Any, lanes: Any, place: Any) -> Any:
     return lanes.item(lanes, types.intp), lambda _, builder, __, args: builder.extract_element(
         *args
     )
 
 
-@_operation
+@operation
 def gather(_: Any, array: Any, indexes: Any) -> Any:
     """array[index] in each lane. Plain loads are faster than the processors' gathers."""
     result = _LanesType(array.dtype, indexes.width)
@@ -137,7 +128,7 @@ def gather(_: Any, array: Any, indexes: Any) -> Any:
     return result(array, indexes), emit
 
 
-@_operation
+@operation
 def where(_: Any, holds: Any, one: Any, other: Any) -> Any:
     """Lane by lane, or of plain doubles."""
     result: Any = _common(one, other, holds)
@@ -151,7 +142,7 @@ def where(_: Any, holds: Any, one: Any, other: Any) -> Any:
     return result(holds, one, other), emit
 
 
-@_operation
+@operation
 def mask_of(_: Any, holds: Any) -> Any:
     """An integer with bit i set where lane i holds."""
 
@@ -161,7 +152,7 @@ def mask_of(_: Any, holds: Any) -> Any:
     return types.int64(holds), emit
 
 
-@_operation
+@operation
 def shifted(_: Any, lanes: Any, last: Any) -> Any:
     """Each lane moves down by one, and a number enters at the last."""
 
